@@ -1,0 +1,1 @@
+"""Comparative gene prediction with a phylogenetic conditional random field."""

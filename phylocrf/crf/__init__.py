@@ -1,0 +1,1 @@
+"""Inference on weighted acyclic graphs, and the optimiser. Nothing here knows any biology."""

@@ -1,0 +1,76 @@
+"""Genes and their coding transcripts. Coordinates are 0-based and half-open, on the plus strand."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+Interval = tuple[int, int]
+
+
+@dataclass(frozen=True)
+class Transcript:
+    """One coding chain, annotated or predicted. The stop codon is part of it."""
+
+    sequence: str
+    strand: str
+    """Either "+" or "-"."""
+    exons: tuple[Interval, ...]
+    """Coding exons, left to right on either strand."""
+    phase: int = 0
+    """Bases to skip at the 5' end before the first whole codon."""
+    has_start: bool = True
+    has_stop: bool = True
+    name: str = ""
+    oddity: str = ""
+    """Why an annotated transcript is not read as ordinary codons, such as "selenoprotein"."""
+    score: float | None = None
+    """The calibrated probability that an annotated isoform is exactly this one."""
+    exon_scores: tuple[float, ...] = ()
+    posterior: float | None = None
+    """The model's raw probability of the whole transcript."""
+    exon_posteriors: tuple[float, ...] = ()
+    supported_introns: int | None = None
+    """How many introns the evidence holds, or None without evidence."""
+
+    @property
+    def start(self) -> int:
+        return self.exons[0][0]
+
+    @property
+    def end(self) -> int:
+        return self.exons[-1][1]
+
+    @property
+    def introns(self) -> tuple[Interval, ...]:
+        return tuple((left[1], right[0]) for left, right in pairwise(self.exons))
+
+    @property
+    def coding_length(self) -> int:
+        return sum(end - start for start, end in self.exons)
+
+    @property
+    def partial(self) -> bool:
+        return not (self.has_start and self.has_stop)
+
+
+@dataclass(frozen=True)
+class Gene:
+    """The isoforms of one locus, all on one sequence and strand. A prediction's best comes first."""
+
+    name: str
+    transcripts: tuple[Transcript, ...]
+
+    @property
+    def sequence(self) -> str:
+        return self.transcripts[0].sequence
+
+    @property
+    def strand(self) -> str:
+        return self.transcripts[0].strand
+
+    @property
+    def start(self) -> int:
+        return min(transcript.start for transcript in self.transcripts)
+
+    @property
+    def end(self) -> int:
+        return max(transcript.end for transcript in self.transcripts)

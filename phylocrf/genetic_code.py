@@ -1,0 +1,34 @@
+"""Genetic codes. A codon is the number 16a + 4b + c of its bases, with A, C, G, T as 0 to 3."""
+
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+
+from phylocrf.errors import InputError
+
+CODONS = tuple("".join(codon) for codon in product("ACGT", repeat=3))
+NO_CODON = 64
+"""Stands for three bases of which at least one is unknown."""
+
+
+@dataclass(frozen=True)
+class GeneticCode:
+    amino_acids: str
+    """The letter of each codon, with * for a stop."""
+
+    @classmethod
+    def from_ncbi(cls, number: int) -> "GeneticCode":
+        from Bio.Data.CodonTable import unambiguous_dna_by_id as tables
+
+        if number not in tables:
+            raise InputError(f"there is no NCBI genetic code {number}")
+        meaning = tables[number].forward_table
+        if any(stop in meaning for stop in tables[number].stop_codons):
+            raise InputError(f"genetic code {number} is not supported: its stop codons can also stand for amino acids")
+        return cls("".join(meaning.get(codon, "*") for codon in CODONS))
+
+    @property
+    def is_stop(self) -> np.ndarray:
+        """One flag for each codon, and one for NO_CODON."""
+        return np.array([letter == "*" for letter in self.amino_acids + "X"])

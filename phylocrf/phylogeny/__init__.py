@@ -1,0 +1,1 @@
+"""Trees, substitution models, Felsenstein pruning and their fitting."""
