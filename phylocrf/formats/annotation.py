@@ -1,0 +1,201 @@
+"""Coding genes from GFF3, GTF and GFF2 as the databases and gene finders write them. Genes are built from CDS rows."""
+
+import logging
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import NamedTuple
+from urllib.parse import unquote
+
+from phylocrf.formats.files import FilePath, Source
+from phylocrf.formats.gff import Row, check_interval, parse_attributes, read_rows, split_values
+from phylocrf.genes import Gene, Interval, Transcript
+
+log = logging.getLogger(__name__)
+
+_SNAP_EXONS = frozenset({"Einit", "Eterm", "Esngl"})
+_CODING = frozenset({"CDS", "cds", "coding_exon"}) | _SNAP_EXONS
+_PARTS = _CODING | {"start_codon", "stop_codon", "Selenocysteine"}
+_IRRELEVANT = frozenset(
+    {"exon", "intron", "UTR", "five_prime_UTR", "three_prime_UTR", "five_prime_utr", "three_prime_utr"}
+    | {"match", "match_part", "cDNA_match", "EST_match", "protein_match", "expressed_sequence_match"}
+)
+"""The types that make up most of a file and are never a parent of coding rows."""
+_GROUP_KEYS = ("Parent", "transcript_id", "Transcript", "CDS", "name", "ID", "gene_id", "")
+"""Where the dialects say which transcript a coding row is part of."""
+_BIOTYPE_KEYS = ("biotype", "gene_biotype", "gene_type", "transcript_biotype", "transcript_type")
+_WORMBASE_CURATED = frozenset({"WormBase", "Coding_transcript", "curated"})
+
+Key = tuple[str, str]
+"""A sequence, and a name that need only be unique on it."""
+
+
+class _Piece(NamedTuple):
+    start: int
+    end: int
+    phase: int
+    identifier: str
+
+
+class _Parent(NamedTuple):
+    type: str
+    parent: str
+    pseudo: bool
+
+
+@dataclass
+class _Draft:
+    """What the rows of one transcript have said so far."""
+
+    source: str
+    gene: str = ""
+    pieces: dict[str, list[_Piece]] = field(default_factory=lambda: defaultdict(list))
+    """By row type."""
+    marks: set[str] = field(default_factory=set)
+    oddity: str = ""
+
+
+def read_genes(path: FilePath) -> list[Gene]:
+    """Every coding gene but pseudogenes, with one transcript for each distinct coding chain."""
+    source = Source(path)
+    return build_genes(read_rows(source, _IRRELEVANT), source)
+
+
+def build_genes(rows: Iterable[Row], source: Source) -> list[Gene]:
+    drafts, parents = _collect(rows, source)
+    strands = Counter((sequence, name) for sequence, name, _ in drafts)
+    curated = any(draft.source in _WORMBASE_CURATED for draft in drafts.values())
+    genes: dict[tuple[str, str, str], dict[tuple[Interval, ...], Transcript]] = defaultdict(dict)
+    left_out: Counter[str] = Counter()
+    for (sequence, name, strand), draft in drafts.items():
+        gene, pseudo = _ancestry(sequence, name, parents)
+        if (sequence, name) in parents and parents[sequence, name].type in ("protein", "polypeptide"):
+            continue  # TAIR gives each CDS row its protein as a second parent.
+        if pseudo or "pseudo" in draft.marks:
+            left_out["of pseudogenes"] += 1
+        elif strand not in ("+", "-"):
+            left_out["with no strand"] += 1
+        elif curated and draft.source not in _WORMBASE_CURATED:
+            left_out["of tracks other than WormBase's curated one"] += 1
+        else:
+            if strands[sequence, name] > 1:
+                draft.oddity = "trans-splicing"
+            for transcript in _transcripts(sequence, name, strand, draft):
+                genes[sequence, gene or draft.gene or name, strand].setdefault(transcript.exons, transcript)
+    for reason, count in left_out.items():
+        log.info("%s: left out %d transcripts %s", source.path, count, reason)
+    return [Gene(name, tuple(isoforms.values())) for (_, name, _), isoforms in genes.items()]
+
+
+def _collect(rows: Iterable[Row], source: Source) -> tuple[dict[tuple[str, str, str], _Draft], dict[Key, _Parent]]:
+    """The drafts by sequence, name and strand; and every feature that could be a parent."""
+    drafts: dict[tuple[str, str, str], _Draft] = {}
+    parents: dict[Key, _Parent] = {}
+    for row in rows:
+        if row.type in _PARTS or (row.type == "Exon" and row.source.upper() == "SNAP"):
+            check_interval(row, source)
+            attributes = parse_attributes(row.attributes)
+            for name in _groups(row, attributes):
+                key = row.sequence, name, row.strand
+                _note(drafts.get(key) or drafts.setdefault(key, _Draft(row.source)), row, attributes)
+        elif "ID" in row.attributes and "ID" in (attributes := parse_attributes(row.attributes)):
+            parent = "".join(split_values(attributes.get("Parent", attributes.get("geneID", "")))[:1])
+            key_and_name = row.sequence, unquote(attributes["ID"])
+            if not parent or parent != key_and_name[1]:
+                parents[key_and_name] = _Parent(row.type, parent, _is_pseudo(row, attributes))
+    return drafts, parents
+
+
+def _groups(row: Row, attributes: dict[str, str]) -> list[str]:
+    for key in _GROUP_KEYS:
+        if key in attributes and (names := split_values(attributes[key])):
+            return names
+    return [f"line{row.line}"]
+
+
+def _is_pseudo(row: Row, attributes: dict[str, str]) -> bool:
+    kinds = [row.type, row.source, *(attributes.get(key, "") for key in _BIOTYPE_KEYS)]
+    return "pseudogen" in " ".join(kinds) or attributes.get("pseudo", "").lower() == "true"
+
+
+def _note(draft: _Draft, row: Row, attributes: dict[str, str]) -> None:
+    phase = int(row.phase) if row.phase in ("1", "2") else 0
+    kind = row.type if row.type in ("coding_exon", "start_codon", "stop_codon", "Selenocysteine") else "CDS"
+    draft.pieces[kind].append(_Piece(row.start, row.end, phase, attributes.get("ID", "")))
+    draft.gene = draft.gene or unquote(attributes.get("gene_id", ""))
+    if row.source.upper() == "SNAP" and row.type not in ("CDS", "start_codon", "stop_codon"):
+        draft.marks.update(("snap", row.type))
+    if "pseudo" in row.attributes or "pseudo" in row.source:
+        draft.marks.update(["pseudo"] if _is_pseudo(row, attributes) else [])
+    draft.marks.update(attributes.keys() & {"start_range", "end_range"})
+    draft.marks.update(["partial"] if attributes.get("partial") == "true" else [])
+    draft.marks.update(tag for tag in ("cds_start_NF", "cds_end_NF") if tag in attributes.get("tag", ""))
+    if kind == "Selenocysteine" or "aa:Sec" in attributes.get("transl_except", ""):
+        draft.oddity = "selenoprotein"
+    elif "transl_except" in attributes:
+        draft.oddity = draft.oddity or "translation exception"
+    elif "exception" in attributes:
+        draft.oddity = draft.oddity or unquote(attributes["exception"]).partition(",")[0][:60]
+
+
+def _ancestry(sequence: str, name: str, parents: dict[Key, _Parent]) -> tuple[str, bool]:
+    """The name of a transcript's gene, if a row gives it, and whether either is a pseudogene."""
+    own = parents.get((sequence, name))
+    if own is None:
+        return "", False
+    above = parents.get((sequence, own.parent))
+    return name if own.type == "gene" else own.parent, own.pseudo or (above is not None and above.pseudo)
+
+
+def _transcripts(sequence: str, name: str, strand: str, draft: _Draft) -> Iterator[Transcript]:
+    # In WormBase's GFF2, the CDS row spans the introns.
+    chains = _chains(draft.pieces["coding_exon"] or draft.pieces["CDS"])
+    for identifier, pieces in chains.items():
+        exons = sorted({(piece.start, piece.end) for piece in pieces})
+        oddity = draft.oddity or ("overlapping exons" if _overlap(exons) else "")
+        if len(chains) == 1:
+            exons = _with_stop(exons, strand, sorted({stop[:2] for stop in draft.pieces["stop_codon"]}))
+        phase = (min(pieces) if strand == "+" else max(pieces)).phase
+        has_start, has_stop = _ends(draft, strand)
+        if "snap" in draft.marks and not has_start and has_stop:
+            phase = sum(end - start for start, end in exons) % 3
+        label = unquote(identifier) or name
+        yield Transcript(sequence, strand, tuple(exons), phase, has_start and not phase, has_stop, label, oddity)
+
+
+def _chains(pieces: list[_Piece]) -> dict[str, list[_Piece]]:
+    """Overlapping rows with different IDs are different proteins, unless each row just has an ID of its own."""
+    by_identifier = defaultdict(list)
+    for piece in pieces:
+        by_identifier[piece.identifier].append(piece)
+    if 1 < len(by_identifier) < len(pieces) and _overlap(sorted({piece[:2] for piece in pieces})):
+        return by_identifier
+    return {"": pieces} if pieces else {}
+
+
+def _overlap(exons: list[Interval]) -> bool:
+    return any(left[1] > right[0] for left, right in pairwise(exons))
+
+
+def _with_stop(exons: list[Interval], strand: str, stops: list[Interval]) -> list[Interval]:
+    """Add whatever of the stop codon's rows lies beyond the 3' end."""
+    for start, end in stops if strand == "+" else reversed(stops):
+        if strand == "+" and end > exons[-1][1]:
+            exons.append((exons.pop()[0] if start <= exons[-1][1] else start, end))
+        elif strand == "-" and start < exons[0][0]:
+            exons.insert(0, (start, exons.pop(0)[1] if end >= exons[0][0] else end))
+    return exons
+
+
+def _ends(draft: _Draft, strand: str) -> tuple[bool, bool]:
+    """Whether the transcript has its start and its stop codon, as far as the file says."""
+    marks = draft.marks
+    if "snap" in marks:
+        return bool(marks & {"Einit", "Esngl"}), bool(marks & {"Eterm", "Esngl"})
+    if "start_range" in marks or "end_range" in marks:
+        left, right = "start_range" not in marks, "end_range" not in marks
+        return (left, right) if strand == "+" else (right, left)
+    if "partial" in marks:
+        return bool(draft.pieces["start_codon"]), bool(draft.pieces["stop_codon"])
+    return "cds_start_NF" not in marks, "cds_end_NF" not in marks

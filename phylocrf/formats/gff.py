@@ -1,0 +1,73 @@
+"""The nine columns that GFF3, GTF, GFF2 and hints have in common, and the dialects of the ninth."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+from urllib.parse import unquote
+
+from phylocrf.errors import InputError
+from phylocrf.formats.files import Source
+
+MAX_COORDINATE = 1 << 40
+
+_GFF3 = re.compile(r'[\s;]*[^\s=;"]+\s?=')
+_GTF_ITEM = re.compile(r'([^\s;"]+)(?:\s+(?:"([^"]*)"|([^\s;]+)))?')
+
+
+class Row(NamedTuple):
+    line: int
+    sequence: str
+    source: str
+    type: str
+    start: int
+    end: int
+    score: str
+    strand: str
+    phase: str
+    attributes: str
+
+
+def read_rows(source: Source, skip: frozenset[str] = frozenset()) -> Iterator[Row]:
+    """The rows of every type not in `skip`, up to any sequences at the end."""
+    for line, text in source.lines():
+        fields = text.split("\t", 9)
+        if len(fields) < 8 or text[0] == "#":
+            if text.startswith(("##FASTA", ">")) and line > 1:
+                return
+            if text.strip() and not text.lstrip().startswith(("#", "track ", "browser ")):
+                problem = f"not GFF3 or GTF: expected 9 columns with tabs between them, and found {len(fields)}"
+                raise InputError(problem, source.path, line)
+        elif fields[2] not in skip and text.strip():
+            sequence, origin, kind, first, last, score, strand, phase = map(str.strip, fields[:8])
+            try:
+                start, end = int(first) - 1, int(last)
+            except ValueError:
+                problem = f"expected whole numbers in columns 4 and 5, and found {first[:20]!r} and {last[:20]!r}"
+                raise InputError(problem, source.path, line) from None
+            if max(abs(start), abs(end)) > MAX_COORDINATE:
+                raise InputError(f"a coordinate is beyond the limit of {MAX_COORDINATE}", source.path, line)
+            yield Row(line, unquote(sequence), origin, kind, start, end, score, strand, phase, "".join(fields[8:9]))
+
+
+def check_interval(row: Row, source: Source) -> None:
+    if not 0 <= row.start < row.end:
+        problem = f"expected 1 <= start <= end, and found {row.start + 1} and {row.end}"
+        raise InputError(problem, source.path, row.line)
+
+
+def parse_attributes(column: str) -> dict[str, str]:
+    """Values as GFF3 writes them: escaped, with commas between those of one key. A lone word is the value of ""."""
+    if _GFF3.match(column):
+        items = (item.partition("=") for item in column.split(";"))
+        return {key.strip(): value.strip() for key, _, value in items if value}
+    values: dict[str, list[str]] = {}
+    for key, quoted, plain in _GTF_ITEM.findall(column):
+        if value := quoted or plain:
+            values.setdefault(key, []).append(value.replace("%", "%25").replace(",", "%2C"))
+    if not values and column.strip() != ".":
+        return {"": column.strip(' ;"')}
+    return {key: ",".join(items) for key, items in values.items()}
+
+
+def split_values(value: str) -> list[str]:
+    return [unquote(item.strip()) for item in value.split(",") if item.strip()]
