@@ -10,18 +10,21 @@ from typing import Self
 import numpy as np
 
 from phylocrf.dataset.alignment import Alignment
-from phylocrf.dataset.annotated import reconcile
+from phylocrf.dataset.annotated import reconcile, span_bases
+from phylocrf.dataset.evidence import read_tracks
 from phylocrf.dataset.genome import Genome, unpack_bases
 from phylocrf.dataset.names import listing
-from phylocrf.dataset.store import ROW_LENGTH, Store
+from phylocrf.dataset.store import Store
+from phylocrf.dataset.track import Track
 from phylocrf.errors import InputError
 from phylocrf.formats.annotation import read_genes
 from phylocrf.formats.fasta import LOWER_CASE
-from phylocrf.formats.files import CHUNK, FilePath
-from phylocrf.genes import Gene
+from phylocrf.formats.files import FilePath
+from phylocrf.genes import Gene, Transcript
 from phylocrf.genetic_code import GeneticCode
 from phylocrf.phylogeny.tree import Tree
 from phylocrf.region import ABSENT, ALIGNMENT, MASK, SPACER, Region, Span
+from phylocrf.usable import defect
 
 Paths = FilePath | Iterable[FilePath] | None
 
@@ -29,8 +32,8 @@ Paths = FilePath | Iterable[FilePath] | None
 class Dataset:
     """Made by `open`. Close it, or use it in a `with`, to free its temporary file at once."""
 
-    def __init__(self, genome: Genome, alignment: Alignment, tracks: dict, tree: Tree | None) -> None:
-        self._genome, self._alignment, self._tracks = genome, alignment, tracks
+    def __init__(self, genome: Genome, alignment: Alignment, tracks: dict[str, Track], tree: Tree | None) -> None:
+        self.genome, self.alignment, self.evidence = genome, alignment, tracks
         self.lengths = genome.lengths
         self.target = alignment.target
         self.informants = tuple(name for name in alignment.leaves or sorted(alignment.rows) if name in alignment.rows)
@@ -46,8 +49,12 @@ class Dataset:
         tree: Tree | None = None,
         target: str | None = None,
         evidence: Paths = (),
+        code: GeneticCode | None = None,
     ) -> Self:
-        """An item of `evidence` may be "TRACK=FILE", and a pairwise `alignment` may be "INFORMANT=FILE"."""
+        """An item of `evidence` may be "TRACK=FILE", and a pairwise `alignment` may be "INFORMANT=FILE".
+
+        `code`, by default the standard one, finds the stop codons of the genes in the evidence.
+        """
         alignments, leaves = as_paths(alignment), tree.species if tree else ()
         if genome is None and not alignments:
             raise InputError("give a genome, an alignment, or both")
@@ -60,13 +67,13 @@ class Dataset:
                 sequences.load(genome)
             informants = Alignment(sequences, target, leaves)
             informants.load(alignments)
-            return cls(sequences, informants, {}, tree)
+            return cls(sequences, informants, read_tracks(as_paths(evidence), sequences, code), tree)
         except BaseException:
             store.close()
             raise
 
     def close(self) -> None:
-        self._genome.store.close()
+        self.genome.store.close()
 
     def __enter__(self) -> Self:
         return self
@@ -76,44 +83,50 @@ class Dataset:
 
     def inputs(self, sequence: str) -> frozenset[str]:
         """The names of the optional inputs that say anything about this sequence."""
-        present = {ALIGNMENT: sequence in self._alignment.aligned, MASK: self._genome.is_masked}
-        present |= {name: track.covers(sequence) for name, track in self._tracks.items()}
+        present = {ALIGNMENT: sequence in self.alignment.aligned, MASK: self.genome.is_masked}
+        present |= {name: sequence in track.sequences for name, track in self.evidence.items()}
         return frozenset(name for name, is_present in present.items() if is_present)
 
     def bases(self, span: Span) -> np.ndarray:
-        return self._genome.bases(span)
+        return self.genome.bases(span)
 
     def region(self, spans: Sequence[Span], informants: Sequence[str] | None = None) -> Region:
         """`informants` gives the rows, by default all of them. A species that is not aligned is ABSENT throughout."""
         names = self.informants if informants is None else informants
-        addresses = [self._genome.address(span) for span in spans]
+        addresses = [self.genome.address(span) for span in spans]
         ends = list(accumulate(span.end - span.start + SPACER for span in spans))
         length = ends[-1] - SPACER if ends else 0
         target, rows = np.zeros(length, np.uint8), np.full((len(names), length), ABSENT, np.uint8)
-        aligned = [(row, name) for row, name in zip(rows, names, strict=True) if name in self._alignment.rows]
+        aligned = [(row, name) for row, name in zip(rows, names, strict=True) if name in self.alignment.rows]
         for span, address, end in zip(spans, addresses, ends, strict=True):
             piece = slice(end - SPACER - (span.end - span.start), end - SPACER)
-            self._genome.store.read_into(address, target[piece])
-            for row, name in aligned if span.sequence in self._alignment.aligned else ():
-                row[piece] = self._alignment.read(name, span)
-        masked = (target & LOWER_CASE) > 0 if self._genome.is_masked else np.zeros(length, bool)
-        evidence = {name: track.evidence(spans) for name, track in self._tracks.items()}
+            self.genome.store.read_into(address, target[piece])
+            for row, name in aligned if span.sequence in self.alignment.aligned else ():
+                row[piece] = self.alignment.read(name, span)
+        masked = (target & LOWER_CASE) > 0 if self.genome.is_masked else np.zeros(length, bool)
+        lengths = np.array([span.end - span.start for span in spans], np.int64)
+        places = np.array(addresses, np.int64), lengths, np.array(ends, np.int64) - SPACER - lengths
+        evidence = {name: track.evidence(*places) for name, track in self.evidence.items()}
         return Region(tuple(spans), unpack_bases(target), masked, rows, evidence)
 
     def read_genes(self, path: FilePath, code: GeneticCode | None = None) -> list[Gene]:
         """The annotated genes on this genome, in its order, each with its stop codon."""
-        return reconcile(read_genes(path), self._genome, code or GeneticCode.from_ncbi(1), path)
+        return reconcile(read_genes(path), self.genome, code or GeneticCode.from_ncbi(1), path)
+
+    def defect(self, transcript: Transcript, code: GeneticCode) -> str:
+        """Why the grammar cannot express an annotated transcript, or ""."""
+        return defect(transcript, span_bases(transcript, self.genome), code)
 
     @cached_property
     def fingerprint(self) -> str:
         """A hash of the content, whichever files it came from."""
         digest = hashlib.sha256(repr((self.lengths, self.target, self.informants, self.tree, self.tracks)).encode())
-        size = self._genome.size
-        for row in (0, *(self._alignment.rows[name] for name in self.informants)):
-            for start in range(0, size, CHUNK):
-                digest.update(self._genome.store.read(row * ROW_LENGTH + start, min(CHUNK, size - start)).data)
-        for track in self._tracks.values():
-            digest.update(track.digest())
+        for row in (0, *(self.alignment.rows[name] for name in self.informants)):
+            for chunk in self.genome.store.chunks(row, self.genome.size):
+                digest.update(chunk.data)
+        for track in self.evidence.values():
+            for part in track.content():
+                digest.update(part)
         return digest.hexdigest()
 
 

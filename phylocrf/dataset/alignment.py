@@ -7,12 +7,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from phylocrf.compiled import kernel
-from phylocrf.dataset.genome import Genome
+from phylocrf.dataset.genome import Genome, unpack_bases
 from phylocrf.dataset.names import listing, unknown_sequences
 from phylocrf.dataset.species import Naming, choose_naming
 from phylocrf.dataset.store import ROW_LENGTH
 from phylocrf.errors import InputError
-from phylocrf.formats.files import CHUNK, FilePath, Source, split_name
+from phylocrf.formats.files import FilePath, Source, split_name
 from phylocrf.formats.maf import LEADING_SHIFT, Blocks, read_maf
 from phylocrf.region import ABSENT, BASE_BITS, INSERTION_SHIFT, N, Span
 
@@ -22,6 +22,7 @@ MAX_SPECIES = 5000
 MIN_RECOVERED = 0.99
 """The share of the target that an alignment must hold to stand in for the genome file."""
 _TARGET, _UNUSED = 0, -1
+"""A species' role is the address of its row, if it has one."""
 
 
 class Alignment:
@@ -30,7 +31,7 @@ class Alignment:
     def __init__(self, genome: Genome, target: str | None, leaves: Sequence[str]) -> None:
         self.genome, self.target, self.leaves = genome, target, leaves
         self.rows: dict[str, int] = {}
-        """The row in the store of each informant."""
+        """The address of each informant's row in the store."""
         self.aligned: set[str] = set()
         """The sequences that have any informant."""
         self._given = dict(genome.lengths)
@@ -61,11 +62,22 @@ class Alignment:
         """The informant's bytes, as in a Region."""
         length = span.end - span.start
         beyond = span.end < self.genome.lengths[span.sequence]  # That base may tell of an insertion before it.
-        stored = self.genome.store.read(self.rows[informant] * ROW_LENGTH + self.genome.address(span), length + beyond)
+        stored = self.genome.store.read(self.rows[informant] + self.genome.address(span), length + beyond)
         stored ^= ABSENT
         if stored.max(initial=0) >> LEADING_SHIFT:
             _move_leading_insertions(stored)
         return stored[:length]
+
+    def agreement(self, informant: str) -> tuple[float, float]:
+        """The share of the target's known bases at which the informant has one, and the share of those that match."""
+        aligned = same = 0
+        rows = (self.genome.store.chunks(row, self.genome.size) for row in (_TARGET, self.rows[informant]))
+        for pair in zip(*rows, strict=True):
+            ours, theirs = map(unpack_bases, pair)
+            both = (ours < N) & (theirs < N)
+            aligned += int(np.count_nonzero(both))
+            same += int(np.count_nonzero(both & (ours == theirs)))
+        return aligned / max(self.genome.known, 1), same / max(aligned, 1)
 
     def _add(self, blocks: Blocks, naming: Naming) -> None:
         labels, index = naming.label(blocks)
@@ -90,11 +102,11 @@ class Alignment:
             return
         guides, sizes = guide_of[block[informants]], rows["size"][targets]
         projected = blocks.project(informants, targets[guides])
-        with self.genome.store.editing(roles[informants] * ROW_LENGTH + starts[guides], sizes[guides]) as (held, at):
+        with self.genome.store.editing(roles[informants] + starts[guides], sizes[guides]) as (held, at):
             rivals = _merge(held, at, sizes[guides], projected, bases, (np.cumsum(sizes) - sizes)[guides])
         self._counts.update(rivals=rivals)
         self.aligned.update(labels[label][1] for label in np.unique(index[targets[guides]]).tolist())
-        placed = set(np.flatnonzero(np.bincount(roles[informants])).tolist())
+        placed = set(np.unique(roles[informants]).tolist())
         self.rows.update({species: role for species, role in self._roles.items() if role in placed})
 
     def _role(self, species: str, naming: Naming) -> int:
@@ -104,7 +116,7 @@ class Alignment:
             if species == naming.target:
                 self._roles[species] = _TARGET
             elif species in self.leaves or not (self.leaves or naming.is_ancestor(species)):
-                self._roles[species] = len(self._roles) + 1
+                self._roles[species] = self.genome.store.reserve()
             else:
                 self._roles[species] = _UNUSED
                 if not naming.is_ancestor(species):
@@ -160,9 +172,8 @@ class Alignment:
     def _check_recovered(self, path: FilePath | None) -> None:
         genome, held = self.genome, 0
         if self._counts["blocks"] and genome.store.room >= MIN_RECOVERED * genome.size:
-            for start in range(0, genome.size, CHUNK):
-                stored = genome.store.read(start, min(CHUNK, genome.size - start))
-                held += np.count_nonzero(stored)
+            for stored in genome.store.chunks(0, genome.size):
+                held += int(np.count_nonzero(stored))
                 genome.count(stored ^ ABSENT)
         if not held or held < MIN_RECOVERED * genome.size:
             raise InputError(f"the alignment holds under {MIN_RECOVERED:.0%} of the target: give --genome too", path)

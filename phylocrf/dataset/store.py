@@ -7,10 +7,10 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from phylocrf.errors import InputError
+from phylocrf.formats.files import temporary_space
 
 ROW_LENGTH = 1 << 40
-"""Row r begins at address r * ROW_LENGTH. The largest known genome has a seventh as many bases."""
+"""The most bases in a genome. The largest known genome has a seventh as many bases."""
 SLAB = 1 << 20
 """Addresses get their room in the file this many at a time, when first written."""
 NEAR = 1024
@@ -21,15 +21,21 @@ class Store:
     """A sparse array of bytes, which are 0 until written. Reading is thread-safe."""
 
     def __init__(self) -> None:
-        with _disk():
+        with temporary_space():
             self._file = tempfile.TemporaryFile()  # noqa: SIM115 (it is open for as long as the store is)
         self._slabs: dict[int, int] = {}
+        self._rows = 1
         self._lock = threading.Lock()
 
     @property
     def room(self) -> int:
         """No more bytes than this have been written."""
         return len(self._slabs) * SLAB
+
+    def reserve(self, width: int = 1) -> int:
+        """The address of a new row, with `width` bytes for each base. The row at address 0 is always there."""
+        self._rows += width
+        return (self._rows - width) * ROW_LENGTH
 
     def close(self) -> None:
         self._file.raw.close()  # What is still buffered is not wanted, and on a full disk could not be written.
@@ -40,14 +46,26 @@ class Store:
         return data
 
     def read_into(self, address: int, zeros: np.ndarray) -> None:
-        with self._lock, _disk():
+        with self._lock, temporary_space():
             for slab, offset, part in _parts(address, zeros.data):
                 if slab in self._slabs:
                     self._file.seek(self._slabs[slab] + offset)
                     self._file.readinto(part)
 
+    def chunks(self, address: int, length: int) -> Iterator[np.ndarray]:
+        return (self.read(address + start, min(SLAB, length - start)) for start in range(0, length, SLAB))
+
+    def gather(self, addresses: np.ndarray) -> np.ndarray:
+        """The byte at each address."""
+        order = np.argsort(addresses)
+        result = np.zeros(len(addresses), np.uint8)
+        for group in np.split(order, np.flatnonzero(np.diff(addresses[order] // SLAB)) + 1) if len(order) else ():
+            first, last = addresses[group[[0, -1]]].tolist()
+            result[group] = self.read(first, last + 1 - first)[addresses[group] - first]
+        return result
+
     def write(self, address: int, data: np.ndarray) -> None:
-        with _disk():
+        with temporary_space():
             for slab, offset, part in _parts(address, data.data):
                 self._file.seek(self._slabs.setdefault(slab, len(self._slabs) * SLAB) + offset)
                 self._file.write(part)
@@ -75,11 +93,3 @@ def _parts(address: int, data: memoryview) -> Iterator[tuple[int, int, memoryvie
         slab, offset = divmod(address, SLAB)
         yield slab, offset, data[: SLAB - offset]
         address, data = (slab + 1) * SLAB, data[SLAB - offset :]
-
-
-@contextmanager
-def _disk() -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise InputError(f"cannot keep temporary data ({error.strerror}): set TMPDIR to a folder with room") from None

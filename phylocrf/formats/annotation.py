@@ -1,29 +1,28 @@
 """Coding genes from GFF3, GTF and GFF2 as the databases and gene finders write them. Genes are built from CDS rows."""
 
 import logging
+import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import NamedTuple
 from urllib.parse import unquote
 
 from phylocrf.formats.files import FilePath, Source
-from phylocrf.formats.gff import Row, check_interval, parse_attributes, read_rows, split_values
+from phylocrf.formats.gff import Row, check_interval, groups, parse_attributes, read_rows, split_values
 from phylocrf.genes import Gene, Interval, Transcript
 
 log = logging.getLogger(__name__)
 
 _SNAP_EXONS = frozenset({"Einit", "Eterm", "Esngl"})
-_CODING = frozenset({"CDS", "cds", "coding_exon"}) | _SNAP_EXONS
-_PARTS = _CODING | {"start_codon", "stop_codon", "Selenocysteine"}
+CODING_TYPES = frozenset({"CDS", "cds", "coding_exon"}) | _SNAP_EXONS
+_PARTS = CODING_TYPES | {"start_codon", "stop_codon", "Selenocysteine"}
 _IRRELEVANT = frozenset(
     {"exon", "intron", "UTR", "five_prime_UTR", "three_prime_UTR", "five_prime_utr", "three_prime_utr"}
     | {"match", "match_part", "cDNA_match", "EST_match", "protein_match", "expressed_sequence_match"}
 )
 """The types that make up most of a file and are never a parent of coding rows."""
-_GROUP_KEYS = ("Parent", "transcript_id", "Transcript", "CDS", "name", "ID", "gene_id", "")
-"""Where the dialects say which transcript a coding row is part of."""
 _BIOTYPE_KEYS = ("biotype", "gene_biotype", "gene_type", "transcript_biotype", "transcript_type")
 _WORMBASE_CURATED = frozenset({"WormBase", "Coding_transcript", "curated"})
 
@@ -42,6 +41,11 @@ class _Parent(NamedTuple):
     type: str
     parent: str
     pseudo: bool
+    score: float | None
+    supported_introns: int | None
+
+
+_NO_PARENT = _Parent("", "", False, None, None)
 
 
 @dataclass
@@ -54,25 +58,27 @@ class _Draft:
     """By row type."""
     marks: set[str] = field(default_factory=set)
     oddity: str = ""
+    shared: bool = False
+    """Whether a row has another parent too."""
 
 
 def read_genes(path: FilePath) -> list[Gene]:
     """Every coding gene but pseudogenes, with one transcript for each distinct coding chain."""
-    source = Source(path)
-    return build_genes(read_rows(source, _IRRELEVANT), source)
+    return parse_genes(Source(path))
 
 
-def build_genes(rows: Iterable[Row], source: Source) -> list[Gene]:
-    drafts, parents = _collect(rows, source)
+def parse_genes(source: Source) -> list[Gene]:
+    drafts, parents = _collect(source)
     strands = Counter((sequence, name) for sequence, name, _ in drafts)
     curated = any(draft.source in _WORMBASE_CURATED for draft in drafts.values())
     genes: dict[tuple[str, str, str], dict[tuple[Interval, ...], Transcript]] = defaultdict(dict)
     left_out: Counter[str] = Counter()
     for (sequence, name, strand), draft in drafts.items():
-        gene, pseudo = _ancestry(sequence, name, parents)
-        if (sequence, name) in parents and parents[sequence, name].type in ("protein", "polypeptide"):
+        own = parents.get((sequence, name), _NO_PARENT)
+        gene = name if own.type == "gene" else own.parent or draft.gene or name
+        if own.type in ("protein", "polypeptide") and draft.shared:
             continue  # TAIR gives each CDS row its protein as a second parent.
-        if pseudo or "pseudo" in draft.marks:
+        if own.pseudo or parents.get((sequence, own.parent), _NO_PARENT).pseudo or "pseudo" in draft.marks:
             left_out["of pseudogenes"] += 1
         elif strand not in ("+", "-"):
             left_out["with no strand"] += 1
@@ -82,36 +88,45 @@ def build_genes(rows: Iterable[Row], source: Source) -> list[Gene]:
             if strands[sequence, name] > 1:
                 draft.oddity = "trans-splicing"
             for transcript in _transcripts(sequence, name, strand, draft):
-                genes[sequence, gene or draft.gene or name, strand].setdefault(transcript.exons, transcript)
+                scored = replace(transcript, score=own.score, supported_introns=own.supported_introns)
+                genes[sequence, gene, strand].setdefault(transcript.exons, scored)
     for reason, count in left_out.items():
         log.info("%s: left out %d transcripts %s", source.path, count, reason)
     return [Gene(name, tuple(isoforms.values())) for (_, name, _), isoforms in genes.items()]
 
 
-def _collect(rows: Iterable[Row], source: Source) -> tuple[dict[tuple[str, str, str], _Draft], dict[Key, _Parent]]:
+def _collect(source: Source) -> tuple[dict[tuple[str, str, str], _Draft], dict[Key, _Parent]]:
     """The drafts by sequence, name and strand; and every feature that could be a parent."""
     drafts: dict[tuple[str, str, str], _Draft] = {}
     parents: dict[Key, _Parent] = {}
-    for row in rows:
+    for row in read_rows(source, _IRRELEVANT):
         if row.type in _PARTS or (row.type == "Exon" and row.source.upper() == "SNAP"):
             check_interval(row, source)
             attributes = parse_attributes(row.attributes)
-            for name in _groups(row, attributes):
+            for name in (names := groups(row, attributes)):
                 key = row.sequence, name, row.strand
-                _note(drafts.get(key) or drafts.setdefault(key, _Draft(row.source)), row, attributes)
+                _note(
+                    drafts.get(key) or drafts.setdefault(key, _Draft(row.source, shared=len(names) > 1)),
+                    row,
+                    attributes,
+                )
         elif "ID" in row.attributes and "ID" in (attributes := parse_attributes(row.attributes)):
             parent = "".join(split_values(attributes.get("Parent", attributes.get("geneID", "")))[:1])
             key_and_name = row.sequence, unquote(attributes["ID"])
             if not parent or parent != key_and_name[1]:
-                parents[key_and_name] = _Parent(row.type, parent, _is_pseudo(row, attributes))
+                parents[key_and_name] = _Parent(
+                    row.type, parent, _is_pseudo(row, attributes), *_support(row, attributes)
+                )
     return drafts, parents
 
 
-def _groups(row: Row, attributes: dict[str, str]) -> list[str]:
-    for key in _GROUP_KEYS:
-        if key in attributes and (names := split_values(attributes[key])):
-            return names
-    return [f"line{row.line}"]
+def _support(row: Row, attributes: dict[str, str]) -> tuple[float | None, int | None]:
+    """The score, if it can be a probability, and the number of supported introns."""
+    introns = attributes.get("supported_introns", "")
+    return (
+        float(row.score) if re.fullmatch(r"0(\.\d*)?|1(\.0*)?", row.score) else None,
+        int(introns) if re.fullmatch(r"\d{1,9}", introns) else None,
+    )
 
 
 def _is_pseudo(row: Row, attributes: dict[str, str]) -> bool:
@@ -137,15 +152,6 @@ def _note(draft: _Draft, row: Row, attributes: dict[str, str]) -> None:
         draft.oddity = draft.oddity or "translation exception"
     elif "exception" in attributes:
         draft.oddity = draft.oddity or unquote(attributes["exception"]).partition(",")[0][:60]
-
-
-def _ancestry(sequence: str, name: str, parents: dict[Key, _Parent]) -> tuple[str, bool]:
-    """The name of a transcript's gene, if a row gives it, and whether either is a pseudogene."""
-    own = parents.get((sequence, name))
-    if own is None:
-        return "", False
-    above = parents.get((sequence, own.parent))
-    return name if own.type == "gene" else own.parent, own.pseudo or (above is not None and above.pseudo)
 
 
 def _transcripts(sequence: str, name: str, strand: str, draft: _Draft) -> Iterator[Transcript]:

@@ -6,6 +6,7 @@ import numpy as np
 
 from phylocrf.errors import InputError
 from phylocrf.formats.files import MAX_LINE, Source, decode
+from phylocrf.formats.gff3 import escape
 from phylocrf.region import A, C, G, N, T
 
 LOWER_CASE = 8
@@ -72,6 +73,6 @@ def _pieces(source: Source) -> Iterator[tuple[int, bool, bytes]]:
             raise InputError(f"a header is longer than the limit of {MAX_LINE >> 20} MB", source.path, line)
 
 
-def format_record(header: str, letters: str) -> str:
+def format_record(name: str, letters: str) -> str:
     lines = (letters[start : start + LINE_WIDTH] for start in range(0, len(letters), LINE_WIDTH))
-    return "\n".join([f">{header}", *lines, ""])
+    return "\n".join([f">{escape(name)}", *lines, ""])

@@ -32,6 +32,11 @@ class Source:
         self.head = next(self._rest, b"")
         """The first chunk, by which to recognise the format."""
 
+    def first_lines(self) -> list[str]:
+        """Those of the head. They are not used up."""
+        lines = decode(self.head.removeprefix(codecs.BOM_UTF8)).splitlines()
+        return lines[:-1] if len(self.head) == CHUNK and len(lines) > 1 else lines
+
     def chunks(self) -> Iterator[bytes]:
         return chain([self.head], self._rest)
 
@@ -103,12 +108,12 @@ def check_outputs(outputs: Iterable[FilePath | None], inputs: Iterable[FilePath 
 
 
 @contextmanager
-def atomic(path: FilePath) -> Iterator[Path]:
-    """A temporary path with the same suffix, whose content becomes that of `path` only if the block succeeds."""
+def atomic(path: FilePath, suffix: str = "") -> Iterator[Path]:
+    """A temporary path, by default with the same suffix, that becomes `path` only if the block succeeds."""
     check_outputs([path])
     stream, place = _is_stream(Path(path)), Path(os.path.realpath(path))
     folder = Path(tempfile.gettempdir()) if stream else place.parent
-    draft = folder / f".phylocrf-{secrets.token_hex(8)}{Path(path).suffix}"
+    draft = folder / f".phylocrf-{secrets.token_hex(8)}{suffix or Path(path).suffix}"
     try:
         with _writing(path):
             draft.touch(0o600 if stream else 0o666, exist_ok=False)
@@ -129,6 +134,15 @@ def atomic_text(path: FilePath) -> Iterator[IO[str]]:
     """`atomic`, opened for text, and compressed if the name ends in .gz, .bz2, .xz or .zst."""
     with atomic(path) as draft, xopen(draft, "wt", threads=0) as stream:
         yield stream
+
+
+@contextmanager
+def temporary_space() -> Iterator[None]:
+    """Around any use of a temporary file, to explain a full disk."""
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"cannot keep temporary data ({error.strerror}): set TMPDIR to a folder with room") from None
 
 
 def _is_stream(path: Path) -> bool:

@@ -10,6 +10,8 @@ from phylocrf.formats.files import Source
 
 MAX_COORDINATE = 1 << 40
 
+_GROUP_KEYS = ("Parent", "transcript_id", "Transcript", "CDS", "name", "ID", "gene_id", "")
+"""Where the dialects say which transcript a row is part of."""
 _GFF3 = re.compile(r'[\s;]*[^\s=;"]+\s?=')
 _GTF_ITEM = re.compile(r'([^\s;"]+)(?:\s+(?:"([^"]*)"|([^\s;]+)))?')
 
@@ -71,3 +73,11 @@ def parse_attributes(column: str) -> dict[str, str]:
 
 def split_values(value: str) -> list[str]:
     return [unquote(item.strip()) for item in value.split(",") if item.strip()]
+
+
+def groups(row: Row, attributes: dict[str, str]) -> list[str]:
+    """The names of the transcripts that the row is part of."""
+    for key in _GROUP_KEYS:
+        if key in attributes and (names := split_values(attributes[key])):
+            return names
+    return [f"line{row.line}"]

@@ -1,0 +1,169 @@
+"""Reads files of evidence into tracks, and holds each against the genome."""
+
+import logging
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+
+from phylocrf.dataset.annotated import span_bases, with_stop
+from phylocrf.dataset.genome import Genome, unpack_bases
+from phylocrf.dataset.names import unknown_sequences
+from phylocrf.dataset.track import Track, pooled
+from phylocrf.errors import InputError
+from phylocrf.formats.annotation import parse_genes
+from phylocrf.formats.claims import GENES, KINDS, STRANDS, TRANSCRIPTS, Batch, Claim, in_batches
+from phylocrf.formats.evidence import choose_reader
+from phylocrf.formats.files import FilePath, Source, split_name
+from phylocrf.formats.gff3 import phases
+from phylocrf.genes import Transcript
+from phylocrf.genetic_code import GeneticCode
+from phylocrf.region import ALIGNMENT, MASK, RECORD, Hint
+from phylocrf.usable import MIN_INTRON, START_CODON, coding_bases, codons
+
+log = logging.getLogger(__name__)
+
+HELD = 1 << 19
+"""Records that are gathered before they are pooled, which spares an unsorted file most of its seeks."""
+MAX_DELETION = 30
+"""A gap in an alignment that is shorter than this and has no splice motif is a deletion."""
+MIN_JUDGED, MIN_CANONICAL, USUAL_CANONICAL = 20, 0.1, 0.5
+"""Of so many introns, a smaller share with a splice motif is an error, or earns a warning. Chance gives 0.02."""
+
+_MOTIFS = {"GTAG": 1, "GCAG": 1, "ATAC": 1, "CTAC": -1, "CTGC": -1, "GTAT": -1}
+_MOTIF_STRANDS = np.zeros((5,) * 4, np.int8)
+_MOTIF_STRANDS[tuple(np.array([list(map("ACGT".index, motif)) for motif in _MOTIFS]).T)] = list(_MOTIFS.values())
+
+
+def read_tracks(items: Sequence[FilePath], genome: Genome, code: GeneticCode | None) -> dict[str, Track]:
+    """A file with no name joins the track of its kind. Under a name, kinds after the first become NAME.KIND."""
+    groups: dict[str | None, dict[str, Track]] = defaultdict(dict)
+    for name, path in map(split_name, items):
+        if name in (ALIGNMENT, MASK):
+            raise InputError(f"a track cannot be called {name}", path)
+        _Loader(genome, groups[None if name in KINDS else name], path).load(_batches(Source(path), genome, code))
+    tracks = {}
+    for name, by_kind in groups.items():
+        for rank, kind in enumerate(sorted(by_kind, key=KINDS.index)):
+            tracks[kind if name is None else f"{name}.{kind}" if rank else name] = by_kind[kind]
+            by_kind[kind].measure_depth()
+        if name and not by_kind:
+            tracks[name] = Track("", genome.store, genome.size)
+    return dict(sorted(tracks.items()))
+
+
+def _batches(source: Source, genome: Genome, code: GeneticCode | None) -> Iterator[Batch]:
+    if reader := choose_reader(source):
+        return reader(source)
+    transcripts = [transcript for gene in parse_genes(source) for transcript in gene.transcripts]
+    if not transcripts:
+        return iter(())
+    code = code or GeneticCode.from_ncbi(1)
+    return in_batches(GENES, (claim for one in transcripts for claim in _gene_claims(one, genome, code)))
+
+
+def _gene_claims(transcript: Transcript, genome: Genome, code: GeneticCode) -> Iterator[Claim]:
+    """An aligned protein can end anywhere, so start and stop codons are claimed only where the genome has them."""
+    sequence, strand = transcript.sequence, STRANDS[transcript.strand]
+    if sequence in genome.lengths and len(span_bases(transcript, genome)) and transcript.coding_length >= 3:
+        transcript = with_stop(transcript, genome, code)
+        coding = coding_bases(transcript, span_bases(transcript, genome))
+        ends = [(transcript.start, transcript.start + 3), (transcript.end - 3, transcript.end)][::strand]
+        if transcript.has_start and codons(coding[:3])[0] == START_CODON:
+            yield sequence, *ends[0], Hint.START, strand, 1
+        if (len(coding) - transcript.phase) % 3 == 0 and code.is_stop[codons(coding[-3:])[0]]:
+            yield sequence, *ends[1], Hint.STOP, strand, 1
+    for exon, phase in zip(transcript.exons, phases(transcript), strict=True):
+        yield sequence, *exon, Hint.CODING, strand, phase
+    for start, end in transcript.introns:
+        if start < end:
+            yield sequence, start, end, Hint.INTRON, strand, 1
+
+
+class _Loader:
+    """Adds one file to the tracks of its name, which it makes as their kinds turn up."""
+
+    def __init__(self, genome: Genome, tracks: dict[str, Track], path: FilePath) -> None:
+        self.genome, self.tracks, self.path = genome, tracks, path
+        self.counts: Counter[str] = Counter()
+        self.unknown: dict[str, None] = {}
+        self.held: dict[str, list[np.ndarray]] = defaultdict(list)
+        self.sites: dict[str, np.ndarray] = defaultdict(lambda: np.empty(0, RECORD))
+
+    def load(self, batches: Iterable[Batch]) -> None:
+        for batch in batches:
+            if len(batch.records):
+                if batch.kind not in self.tracks:
+                    self.tracks[batch.kind] = Track(batch.kind, self.genome.store, self.genome.size)
+                self.held[batch.kind].append(self._placed(batch))
+                if sum(map(len, self.held[batch.kind])) >= max(HELD, len(self.sites[batch.kind])):
+                    self._flush(batch.kind)
+        for kind in list(self.held):
+            self._flush(kind)
+        self._report()
+        for kind, sites in self.sites.items():
+            self.tracks[kind].add_sites(self._oriented(sites, kind))
+
+    def _placed(self, batch: Batch) -> np.ndarray:
+        """The records that fit the genome, at their addresses."""
+        used = np.flatnonzero(np.bincount(batch.sequences))
+        names = [batch.names[index] for index in used.tolist()]
+        offsets, lengths = np.zeros((2, used[-1] + 1), np.int64)
+        offsets[used] = [self.genome.offsets.get(name, 0) for name in names]
+        lengths[used] = [self.genome.lengths.get(name, 0) for name in names]
+        self.unknown.update((name, None) for name in names if name not in self.genome.lengths)
+        self.tracks[batch.kind].sequences.update(name for name in names if name in self.genome.lengths)
+        records, offset, length = batch.records, offsets[batch.sequences], lengths[batch.sequences]
+        fits = (records["start"] >= 0) & (records["end"] <= length)
+        unknown = int(np.sum(length == 0))
+        self.counts.update(total=len(records), unknown=unknown, outside=int(np.sum(~fits)) - unknown)
+        records["start"] += offset
+        records["end"] += offset
+        return records if fits.all() else records[fits]
+
+    def _flush(self, kind: str) -> None:
+        records = np.concatenate([np.empty(0, RECORD), *self.held.pop(kind)])
+        levels = (records["hint"] == Hint.COVERAGE) | (records["hint"] == Hint.NUMBER)
+        self.tracks[kind].matched += len(records)
+        self.tracks[kind].add_levels(records[levels])
+        self.sites[kind] = pooled(np.concatenate([self.sites[kind], records[~levels]]))
+
+    def _oriented(self, sites: np.ndarray, kind: str) -> np.ndarray:
+        """Without gaps that are no introns, and with each intron on the strand of its motif, if it has one."""
+        is_intron = sites["hint"] == Hint.INTRON
+        introns = sites[is_intron]
+        length = introns["end"] - introns["start"]
+        places = introns["start"], introns["start"] + 1, np.maximum(introns["end"] - 2, 0), introns["end"] - 1
+        motif = _MOTIF_STRANDS[tuple(unpack_bases(self.genome.store.gather(np.concatenate(places))).reshape(4, -1))]
+        overruled = motif != 0 if kind == TRANSCRIPTS else introns["strand"] == 0
+        introns["strand"] = np.where(overruled, motif, introns["strand"])
+        real = (length >= np.where(motif, MIN_INTRON, MAX_DELETION)) & (introns["value"] > 0)
+        if not real.all():
+            log.info("%s: left out %d gaps that are too short for introns, or have no reads", self.path, np.sum(~real))
+        self._check_motifs(motif[real] != 0, introns["value"][real])
+        return np.concatenate([sites[~is_intron], introns[real]])
+
+    def _check_motifs(self, canonical: np.ndarray, reads: np.ndarray) -> None:
+        if len(canonical) < MIN_JUDGED:
+            return
+        share = max(canonical.mean(), np.average(canonical, weights=reads))
+        problem = f"only {share:.0%} of its introns have a splice motif: is it shifted, or from another assembly?"
+        if share < MIN_CANONICAL:
+            raise InputError(problem, self.path)
+        if share < USUAL_CANONICAL:
+            log.warning("%s: %s", self.path, problem)
+
+    def _report(self) -> None:
+        total, unknown, outside = (self.counts[key] for key in ("total", "unknown", "outside"))
+        if not total:
+            log.warning("%s: there are no records of evidence in this file", self.path)
+        elif unknown == total:
+            mismatch = unknown_sequences(self.unknown, self.genome.lengths)
+            raise InputError(f"no record is on a sequence of the genome: {mismatch}", self.path)
+        elif unknown + outside == total:
+            raise InputError("every record runs off its sequence: is it from another assembly?", self.path)
+        elif unknown:
+            mismatch = unknown_sequences(self.unknown, self.genome.lengths)
+            log.warning("%s: left out %d of %d records, on unknown sequences: %s", self.path, unknown, total, mismatch)
+        if outside:
+            log.warning("%s: left out %d of %d records, which run off their sequence", self.path, outside, total)

@@ -1,0 +1,137 @@
+"""One track of evidence, at the genome's addresses.
+
+Introns, exons and sites are few, and are held in memory. Coverage and numbers can change at every base, so they are
+summed into the store.
+"""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from phylocrf.dataset.store import NEAR, SLAB, Store
+from phylocrf.formats.claims import TRANSCRIPTS, runs
+from phylocrf.region import RECORD, Evidence, Hint
+
+_WIDTH = np.dtype(np.float32).itemsize
+
+
+class Track:
+    def __init__(self, kind: str, store: Store, size: int) -> None:
+        self.kind = kind
+        """Empty if the track has no records."""
+        self.sequences: set[str] = set()
+        self.matched = 0
+        """How many records were read that lie on the genome."""
+        self.records = np.empty(0, RECORD)
+        """In order of start."""
+        self.depth = 1.0
+        self._store, self._size = store, size
+        self._planes: dict[tuple[int, int], int] = {}
+        """By hint and strand: the address of a float32 for each base."""
+        self._starts = self._reach = np.empty(0, np.int64)
+
+    def add_levels(self, records: np.ndarray) -> None:
+        """Add COVERAGE or NUMBER records, all of one hint."""
+        for strand in (-1, 0, 1):
+            chosen = records["strand"] == strand
+            if chosen.any():
+                key = int(records["hint"][0]), strand
+                if key not in self._planes:
+                    self._planes[key] = self._store.reserve(_WIDTH)
+                self._add_to_plane(self._planes[key], *(records[field][chosen] for field in ("start", "end", "value")))
+
+    def add_sites(self, records: np.ndarray) -> None:
+        """Add records of the other hints."""
+        self.records = pooled(np.concatenate([self.records, records]))
+        self._starts = self.records["start"].copy()  # Searching a field would copy it each time.
+        self._reach = np.maximum.accumulate(self.records["end"] * (self.records["hint"] == Hint.CODING))
+
+    def measure_depth(self) -> None:
+        if self.kind == TRANSCRIPTS:
+            counts = self.records["value"][self.records["hint"] == Hint.INTRON]
+            self.depth = typical_count(counts if len(counts) else self._sample_levels())
+
+    def evidence(self, addresses: np.ndarray, lengths: np.ndarray, places: np.ndarray) -> Evidence:
+        """For the pieces of a region, which begin at `addresses` in the genome and at `places` in the region."""
+        parts = [self._sites(addresses, addresses + lengths, places - addresses)]
+        for (hint, strand), plane in sorted(self._planes.items()):
+            levels = np.zeros((places + lengths).max(initial=0), np.float32)
+            for address, length, place in zip(addresses.tolist(), lengths.tolist(), places.tolist(), strict=True):
+                self._store.read_into(plane + address * _WIDTH, levels[place : place + length].view(np.uint8))
+            records = runs(levels, 0, hint, strand)
+            parts.append(records[records["value"] != 0])
+        return Evidence(self.kind, self.depth, np.concatenate(parts))
+
+    def content(self) -> Iterator[bytes]:
+        yield self.records.tobytes()
+        for key, plane in sorted(self._planes.items()):
+            yield repr(key).encode()
+            yield from (chunk.tobytes() for chunk in self._store.chunks(plane, self._size * _WIDTH))
+
+    def _sites(self, starts: np.ndarray, ends: np.ndarray, shifts: np.ndarray) -> np.ndarray:
+        # Only coding exons are clipped, so only they can begin before a piece.
+        firsts = np.minimum(np.searchsorted(self._reach, starts, "right"), np.searchsorted(self._starts, starts))
+        counts = np.searchsorted(self._starts, ends) - firsts
+        piece = np.repeat(np.arange(len(starts)), counts)
+        records = self.records[np.arange(len(piece)) + (firsts - np.cumsum(counts) + counts)[piece]]
+        left = np.maximum(starts[piece] - records["start"], 0)
+        right = np.maximum(records["end"] - ends[piece], 0)
+        coding = records["hint"] == Hint.CODING
+        phase = (records["value"] - np.where(records["strand"] < 0, right, left)) % 3
+        records["value"] = np.where(coding & (records["value"] >= 0), phase, records["value"])
+        records["start"] += left + shifts[piece]
+        records["end"] += shifts[piece] - right
+        return records[np.where(coding, records["start"] < records["end"], left + right == 0)]
+
+    def _add_to_plane(self, plane: int, starts: np.ndarray, ends: np.ndarray, values: np.ndarray) -> None:
+        """Turn the intervals into steps, and add those to the store a slab at a time, passing over long gaps."""
+        step = SLAB // _WIDTH
+        cuts = np.arange(starts.min() // step + 1, ends.max() // step + 1) * step
+        edges = np.concatenate([starts, ends, cuts])
+        order = np.argsort(edges, kind="stable")
+        edges = edges[order]
+        is_open = np.cumsum(np.repeat([1, -1, 0], [len(starts), len(ends), len(cuts)])[order])[:-1] > 0
+        levels = np.cumsum(np.concatenate([values, -values, np.zeros(len(cuts))])[order])[:-1]
+        levels, widths = np.where(is_open, levels, 0).astype(np.float32), np.diff(edges)
+        used = np.flatnonzero(is_open & (widths > 0))
+        apart = (edges[used[1:]] - edges[used[:-1] + 1] > NEAR) | (np.diff(edges[used] // step) > 0)
+        firsts, lasts = used[np.append(True, apart)], used[np.append(apart, True)] + 1
+        for first, last, start in zip(firsts.tolist(), lasts.tolist(), edges[firsts].tolist(), strict=True):
+            added = np.repeat(levels[first:last], widths[first:last])
+            added += self._store.read(plane + start * _WIDTH, added.nbytes).view(np.float32)
+            self._store.write(plane + start * _WIDTH, added.view(np.uint8))
+
+    def _sample_levels(self) -> np.ndarray:
+        """The coverage at up to a million evenly spaced bases of each plane, where there is any."""
+        samples = [np.zeros(0, np.float32)]
+        for plane in self._planes.values():
+            for chunk in self._store.chunks(plane, self._size * _WIDTH):
+                levels = chunk.view(np.float32)[:: self._size // SLAB + 1]
+                samples.append(levels[levels > 0])
+        return np.concatenate(samples)
+
+
+def pooled(records: np.ndarray) -> np.ndarray:
+    """In order of start, with identical claims made one and their counts summed. A phase is no count."""
+    coding = records["hint"] == Hint.CODING
+    flavour = (records["hint"] * 3 + records["strand"] + 1) * 4 + np.where(coding, records["value"] + 1, 0).astype(int)
+    rest = (records["end"] - records["start"]) << 8 | flavour
+    order = np.lexsort((rest, records["start"]))
+    firsts = np.flatnonzero(np.diff(records["start"][order], prepend=-1) | np.diff(rest[order], prepend=-1))
+    result = records[order[firsts]]
+    sums = np.add.reduceat(records["value"][order].astype(float), firsts)
+    result["value"] = np.where(result["hint"] == Hint.CODING, result["value"], sums)
+    return result
+
+
+def typical_count(counts: np.ndarray) -> float:
+    """The median count d when each count weighs min(count, d).
+
+    Weighting by reads keeps d in proportion to a thinned library, from which the rarest junctions vanish. The cap keeps
+    a few highly expressed genes from deciding it.
+    """
+    ordered = np.sort(counts).astype(float)
+    balanced = np.cumsum(ordered) - ordered <= ordered * np.arange(len(ordered), 0, -1)
+    balanced[math.ceil(0.98 * len(ordered)) :] = False  # One junction with most of the reads would balance too.
+    return float(ordered[balanced][-1]) if len(ordered) else 1.0

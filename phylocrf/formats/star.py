@@ -1,0 +1,19 @@
+"""STAR's table of splice junctions, SJ.out.tab."""
+
+from collections.abc import Iterator
+
+from phylocrf.formats.claims import TRANSCRIPTS, Batch, Claim, count, in_batches, parse_table
+from phylocrf.formats.files import Source
+from phylocrf.region import Hint
+
+_STRANDS = {"0": 0, "1": 1, "2": -1}
+
+
+def read_star(source: Source) -> Iterator[Batch]:
+    expected = "a row of SJ.out.tab: a sequence and 8 whole numbers"
+    return in_batches(TRANSCRIPTS, parse_table(source.lines(), _junction, expected, source.path))
+
+
+def _junction(line: str) -> Iterator[Claim]:
+    sequence, first, last, strand, _, _, unique, multiple, _ = line.split()
+    yield sequence, int(first) - 1, int(last), Hint.INTRON, _STRANDS[strand], count(unique) + count(multiple)
