@@ -50,10 +50,12 @@ class Dataset:
         target: str | None = None,
         evidence: Paths = (),
         code: GeneticCode | None = None,
+        partial: bool = False,
     ) -> Self:
         """An item of `evidence` may be "TRACK=FILE", and a pairwise `alignment` may be "INFORMANT=FILE".
 
-        `code`, by default the standard one, finds the stop codons of the genes in the evidence.
+        `code`, by default the standard one, finds the stop codons of the genes in the evidence. With
+        `partial`, an alignment stands in for the genome however little of it it holds, and the rest is N.
         """
         alignments, leaves = as_paths(alignment), tree.species if tree else ()
         if genome is None and not alignments:
@@ -66,7 +68,7 @@ class Dataset:
             if genome is not None:
                 sequences.load(genome)
             informants = Alignment(sequences, target, leaves)
-            informants.load(alignments)
+            informants.load(alignments, partial)
             return cls(sequences, informants, read_tracks(as_paths(evidence), sequences, code), tree)
         except BaseException:
             store.close()

@@ -35,12 +35,13 @@ class Alignment:
         self.aligned: set[str] = set()
         """The sequences that have any informant."""
         self._given = dict(genome.lengths)
+        self._recovered = 0
         self._roles: dict[str, int] = {}
         self._strangers: dict[str, None] = {}
         self._unknown: dict[str, None] = {}
         self._counts: Counter[str] = Counter()
 
-    def load(self, items: Sequence[FilePath]) -> None:
+    def load(self, items: Sequence[FilePath], partial: bool) -> None:
         for informant, path in map(split_name, items):
             naming = None
             for blocks in read_maf(Source(path)):
@@ -55,7 +56,7 @@ class Alignment:
         files = items[0] if len(items) == 1 else None
         self._check_match(files)
         if not self._given:
-            self._check_recovered(files)
+            self._check_recovered(0 if partial else MIN_RECOVERED, files)
         self._report()
 
     def read(self, informant: str, span: Span) -> np.ndarray:
@@ -150,7 +151,11 @@ class Alignment:
         """Check the target's rows against what is known of it, fill in the rest, and return their bases."""
         bases = blocks.project(targets, targets)
         with self.genome.store.editing(starts, blocks.rows["size"][targets]) as (held, at):
+            fresh = None if self._given else held == 0
             wrong, offset = _fill(held, at, blocks.rows["size"][targets], bases)
+            if fresh is not None:
+                self.genome.count(held[fresh] ^ ABSENT)
+                self._recovered += int(np.count_nonzero(held[fresh]))
         if wrong >= 0:
             row = blocks.rows[targets[wrong]]
             there = "the genome's: are they the same assembly?" if self._given else "that of an earlier row"
@@ -169,13 +174,8 @@ class Alignment:
             both = f"the alignment has {listing(self._strangers)}; the tree has {listing(self.leaves)}"
             raise InputError(f"no informant is in the tree: {both}", path)
 
-    def _check_recovered(self, path: FilePath | None) -> None:
-        genome, held = self.genome, 0
-        if self._counts["blocks"] and genome.store.room >= MIN_RECOVERED * genome.size:
-            for stored in genome.store.chunks(0, genome.size):
-                held += int(np.count_nonzero(stored))
-                genome.count(stored ^ ABSENT)
-        if not held or held < MIN_RECOVERED * genome.size:
+    def _check_recovered(self, share: float, path: FilePath | None) -> None:
+        if not self._recovered or self._recovered < share * self.genome.size:
             raise InputError(f"the alignment holds under {MIN_RECOVERED:.0%} of the target: give --genome too", path)
 
     def _report(self) -> None:

@@ -19,6 +19,7 @@ _SPECIES = re.compile(r"GC[AF]_\d+\.\d+(?=\.)|[^.]*")
 _BARE = re.compile(r"[^.]*(\.\d+)?")
 """A sequence's name alone: it has no dot, or only that of a version."""
 _CACTUS_ANCESTOR = re.compile(r"Anc\d+")
+_CACTUS_ANCESTRAL_SEQUENCE = re.compile(r"([^.]+)\.\1refChr\d+")
 _HAL_TREE = re.compile(rb"^# hal (.*)", re.MULTILINE)
 
 
@@ -63,6 +64,7 @@ def choose_naming(
     """`informant` is the NAME of NAME=FILE. `leaves` and `sequences` are empty without a tree and a genome file."""
     tree = decode(match[1]) if (match := _HAL_TREE.search(first.text)) else ""
     ancestors = frozenset(re.findall(r"\)([^(),:;]+)", tree))
+    ancestors |= {row[1] for row in map(_CACTUS_ANCESTRAL_SEQUENCE.fullmatch, first.names) if row}
     species = [*re.findall(r"[(),]([^(),:;]+)", tree), *filter(None, [target]), *leaves]
     known = {name.replace(" ", "_"): name for name in species} | {name: name for name in species}
     if informant or _has_bare_names(first, known, target, sequences):

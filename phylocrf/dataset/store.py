@@ -27,11 +27,6 @@ class Store:
         self._rows = 1
         self._lock = threading.Lock()
 
-    @property
-    def room(self) -> int:
-        """No more bytes than this have been written."""
-        return len(self._slabs) * SLAB
-
     def reserve(self, width: int = 1) -> int:
         """The address of a new row, with `width` bytes for each base. The row at address 0 is always there."""
         self._rows += width

@@ -11,6 +11,7 @@ from urllib.parse import unquote
 
 from phylocrf.formats.files import FilePath, Source
 from phylocrf.formats.gff import Row, check_interval, groups, parse_attributes, read_rows, split_values
+from phylocrf.formats.gff3 import phases
 from phylocrf.genes import Gene, Interval, Transcript
 
 log = logging.getLogger(__name__)
@@ -25,6 +26,7 @@ _IRRELEVANT = frozenset(
 """The types that make up most of a file and are never a parent of coding rows."""
 _BIOTYPE_KEYS = ("biotype", "gene_biotype", "gene_type", "transcript_biotype", "transcript_type")
 _WORMBASE_CURATED = frozenset({"WormBase", "Coding_transcript", "curated"})
+_PROBABILITY = re.compile(r"0(\.\d*)?|1(\.0*)?")
 
 Key = tuple[str, str]
 """A sequence, and a name that need only be unique on it."""
@@ -34,18 +36,19 @@ class _Piece(NamedTuple):
     start: int
     end: int
     phase: int
+    """-1 if the row gives none."""
     identifier: str
 
 
 class _Parent(NamedTuple):
-    type: str
-    parent: str
-    pseudo: bool
-    score: float | None
-    supported_introns: int | None
+    """A row that has an ID and is no part of a coding chain."""
 
-
-_NO_PARENT = _Parent("", "", False, None, None)
+    type: str = ""
+    parent: str = ""
+    pseudo: bool = False
+    trans_spliced: bool = False
+    score: float | None = None
+    supported_introns: int | None = None
 
 
 @dataclass
@@ -73,25 +76,30 @@ def parse_genes(source: Source) -> list[Gene]:
     curated = any(draft.source in _WORMBASE_CURATED for draft in drafts.values())
     genes: dict[tuple[str, str, str], dict[tuple[Interval, ...], Transcript]] = defaultdict(dict)
     left_out: Counter[str] = Counter()
+    irregular: Counter[str] = Counter()
     for (sequence, name, strand), draft in drafts.items():
-        own = parents.get((sequence, name), _NO_PARENT)
-        gene = name if own.type == "gene" else own.parent or draft.gene or name
+        own = parents.get((sequence, name), _Parent())
         if own.type in ("protein", "polypeptide") and draft.shared:
             continue  # TAIR gives each CDS row its protein as a second parent.
-        if own.pseudo or parents.get((sequence, own.parent), _NO_PARENT).pseudo or "pseudo" in draft.marks:
+        if own.pseudo or parents.get((sequence, own.parent), _Parent()).pseudo or "pseudo" in draft.marks:
             left_out["of pseudogenes"] += 1
         elif strand not in ("+", "-"):
             left_out["with no strand"] += 1
         elif curated and draft.source not in _WORMBASE_CURATED:
             left_out["of tracks other than WormBase's curated one"] += 1
         else:
-            if strands[sequence, name] > 1:
+            if strands[sequence, name] > 1 or own.trans_spliced:
                 draft.oddity = "trans-splicing"
-            for transcript in _transcripts(sequence, name, strand, draft):
+            gene = name if own.type == "gene" else own.parent or draft.gene or name
+            for transcript, irregularity in _transcripts(sequence, name, strand, draft):
                 scored = replace(transcript, score=own.score, supported_introns=own.supported_introns)
                 genes[sequence, gene, strand].setdefault(transcript.exons, scored)
+                irregular.update([irregularity] if irregularity else [])
     for reason, count in left_out.items():
         log.info("%s: left out %d transcripts %s", source.path, count, reason)
+    if irregular:
+        reasons = "; ".join(f"{count} {reason}" for reason, count in irregular.most_common(8))
+        log.warning("%s: %d transcripts are irregular (%s)", source.path, irregular.total(), reasons)
     return [Gene(name, tuple(isoforms.values())) for (_, name, _), isoforms in genes.items()]
 
 
@@ -105,27 +113,25 @@ def _collect(source: Source) -> tuple[dict[tuple[str, str, str], _Draft], dict[K
             attributes = parse_attributes(row.attributes)
             for name in (names := groups(row, attributes)):
                 key = row.sequence, name, row.strand
-                _note(
-                    drafts.get(key) or drafts.setdefault(key, _Draft(row.source, shared=len(names) > 1)),
-                    row,
-                    attributes,
-                )
+                if key not in drafts:
+                    drafts[key] = _Draft(row.source, shared=len(names) > 1)
+                _note(drafts[key], row, attributes)
         elif "ID" in row.attributes and "ID" in (attributes := parse_attributes(row.attributes)):
-            parent = "".join(split_values(attributes.get("Parent", attributes.get("geneID", "")))[:1])
-            key_and_name = row.sequence, unquote(attributes["ID"])
-            if not parent or parent != key_and_name[1]:
-                parents[key_and_name] = _Parent(
-                    row.type, parent, _is_pseudo(row, attributes), *_support(row, attributes)
-                )
+            parent, name = _parent(row, attributes), unquote(attributes["ID"])
+            if parent.parent != name:  # Some files give a gene and its transcript the same ID.
+                parents[row.sequence, name] = parent
     return drafts, parents
 
 
-def _support(row: Row, attributes: dict[str, str]) -> tuple[float | None, int | None]:
-    """The score, if it can be a probability, and the number of supported introns."""
+def _parent(row: Row, attributes: dict[str, str]) -> _Parent:
     introns = attributes.get("supported_introns", "")
-    return (
-        float(row.score) if re.fullmatch(r"0(\.\d*)?|1(\.0*)?", row.score) else None,
-        int(introns) if re.fullmatch(r"\d{1,9}", introns) else None,
+    return _Parent(
+        row.type,
+        "".join(split_values(attributes.get("Parent", attributes.get("geneID", "")))[:1]),
+        _is_pseudo(row, attributes),
+        "trans-splicing" in attributes.get("exception", ""),
+        float(row.score) if _PROBABILITY.fullmatch(row.score) else None,
+        int(introns) if introns.isdecimal() and len(introns) < 10 else None,
     )
 
 
@@ -135,7 +141,7 @@ def _is_pseudo(row: Row, attributes: dict[str, str]) -> bool:
 
 
 def _note(draft: _Draft, row: Row, attributes: dict[str, str]) -> None:
-    phase = int(row.phase) if row.phase in ("1", "2") else 0
+    phase = int(row.phase) if row.phase in ("0", "1", "2") else -1
     kind = row.type if row.type in ("coding_exon", "start_codon", "stop_codon", "Selenocysteine") else "CDS"
     draft.pieces[kind].append(_Piece(row.start, row.end, phase, attributes.get("ID", "")))
     draft.gene = draft.gene or unquote(attributes.get("gene_id", ""))
@@ -154,7 +160,8 @@ def _note(draft: _Draft, row: Row, attributes: dict[str, str]) -> None:
         draft.oddity = draft.oddity or unquote(attributes["exception"]).partition(",")[0][:60]
 
 
-def _transcripts(sequence: str, name: str, strand: str, draft: _Draft) -> Iterator[Transcript]:
+def _transcripts(sequence: str, name: str, strand: str, draft: _Draft) -> Iterator[tuple[Transcript, str]]:
+    """Each with what is irregular about it, if anything."""
     # In WormBase's GFF2, the CDS row spans the introns.
     chains = _chains(draft.pieces["coding_exon"] or draft.pieces["CDS"])
     for identifier, pieces in chains.items():
@@ -162,12 +169,16 @@ def _transcripts(sequence: str, name: str, strand: str, draft: _Draft) -> Iterat
         oddity = draft.oddity or ("overlapping exons" if _overlap(exons) else "")
         if len(chains) == 1:
             exons = _with_stop(exons, strand, sorted({stop[:2] for stop in draft.pieces["stop_codon"]}))
-        phase = (min(pieces) if strand == "+" else max(pieces)).phase
+        phase = max(0, (min(pieces) if strand == "+" else max(pieces)).phase)
         has_start, has_stop = _ends(draft, strand)
         if "snap" in draft.marks and not has_start and has_stop:
             phase = sum(end - start for start, end in exons) % 3
         label = unquote(identifier) or name
-        yield Transcript(sequence, strand, tuple(exons), phase, has_start and not phase, has_stop, label, oddity)
+        transcript = Transcript(sequence, strand, tuple(exons), phase, has_start and not phase, has_stop, label, oddity)
+        stated = [piece.phase for piece in sorted(set(pieces))][:: 1 if strand == "+" else -1]
+        computed = phases(transcript)[:: 1 if strand == "+" else -1]
+        rephased = "snap" not in draft.marks and stated != computed[: len(stated)]
+        yield transcript, oddity or ("with wrong or missing phases, which were recomputed" if rephased else "")
 
 
 def _chains(pieces: list[_Piece]) -> dict[str, list[_Piece]]:
