@@ -1,0 +1,66 @@
+"""Whether a genome's inputs fit a model. What would give a wrong result is an error; what is missing, a warning."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+from phylocrf.dataset import Dataset, Paths, as_paths
+from phylocrf.dataset.names import listing
+from phylocrf.errors import InputError
+from phylocrf.formats.files import FilePath
+from phylocrf.formats.newick import read_tree
+
+if TYPE_CHECKING:
+    from phylocrf.model import Model
+
+log = logging.getLogger(__name__)
+
+_RETRAIN = "train a model with such evidence, or leave it out"
+
+
+@contextmanager
+def open_inputs(
+    model: "Model", genome: FilePath | None, alignment: Paths, tree: Any, target: str | None, evidence: Paths
+) -> Iterator[tuple["Model", Dataset]]:
+    """The inputs, and the model as it applies to their species."""
+    alignment, evidence = as_paths(alignment), as_paths(evidence)
+    if evidence and not model.tracks:
+        raise InputError(f"the model was trained without evidence: {_RETRAIN}")
+    if alignment and not model.informants:
+        log.warning("the model is single-genome, so the alignment's informants are not used")
+        alignment = [] if genome else alignment
+    tree = model.tree if tree is None else read_tree(tree)
+    if not target and model.target and (tree is None or model.target in tree.species):
+        target = model.target
+    with Dataset.open(
+        genome=genome, alignment=alignment, tree=tree, target=target, evidence=evidence, code=model.code
+    ) as dataset:
+        if model.informants and alignment and not dataset.informants:
+            informants = listing(model.informants)
+            raise InputError(f"the alignment has none of the informants {informants}: give its own --tree and --target")
+        if (
+            model.informants
+            and dataset.tree
+            and dataset.target
+            and (tree, dataset.target) != (model.tree, model.target)
+        ):
+            model = model.with_tree(dataset.tree, dataset.target)
+        yield model, dataset
+
+
+def check_inputs(model: "Model", dataset: Dataset) -> None:
+    for name, kind in dataset.tracks.items():
+        if kind and model.tracks.get(name) != kind:  # an empty track has no kind
+            alike = [other for other, its_kind in model.tracks.items() if its_kind == kind]
+            advice = " or ".join(f"--evidence {other}=FILE" for other in alike)
+            problem = f"the model was not trained on a track of {kind} named {name}"
+            raise InputError(f"{problem}: name it with {advice}" if alike else f"{problem}: {_RETRAIN}")
+    for name in model.tracks:
+        if name not in dataset.tracks:
+            log.warning("the model was trained with the evidence track %s, and now predicts without it", name)
+    absent = [name for name in model.informants if name not in dataset.informants]
+    if absent and not dataset.informants:
+        log.warning("the model was trained with an alignment, and now predicts from the genome alone")
+    elif absent:
+        log.warning("the alignment has no rows of %s, which count as not aligned", listing(absent))

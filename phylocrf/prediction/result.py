@@ -1,0 +1,136 @@
+"""Predicted genes, and the files that they write."""
+
+import os
+import tempfile
+import weakref
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack
+from itertools import pairwise
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+
+from phylocrf.errors import InputError
+from phylocrf.formats.bigwig import bigwig_writer
+from phylocrf.formats.fasta import format_record
+from phylocrf.formats.files import FilePath, atomic_text, check_outputs, temporary_space
+from phylocrf.formats.output import format_of, write_genes
+from phylocrf.genes import Gene, Transcript
+from phylocrf.genetic_code import CODONS, GeneticCode
+from phylocrf.prediction.stretch import Stretch, pack, unpack
+from phylocrf.region import Span
+
+# Stretches are packed together until they have this many bases, so that tiny sequences cost little each.
+_RECORD_BASES = 200_000
+
+Destination = FilePath | IO[str]
+"""A file, which is written whole or not at all, or an open text stream."""
+
+
+class Prediction:
+    """Genes in the genome's order. They lie in a nameless temporary file, and can be iterated any number of times."""
+
+    def __init__(self, stretches: Iterable[Stretch], lengths: Mapping[str, int], code: GeneticCode) -> None:
+        self.lengths, self.code = lengths, code
+        self.bases = self.transcripts = self.partial = self._genes = 0
+        self._file = tempfile.TemporaryFile()  # noqa: SIM115 (it is open for as long as the prediction lives)
+        weakref.finalize(self, self._file.raw.close)
+        self._offsets = [0]
+        record, packed = [], 0
+        for stretch in stretches:
+            record.append(stretch)
+            self.bases += stretch.span.end - stretch.span.start
+            if self.bases - packed >= _RECORD_BASES:
+                self._keep(record)
+                record, packed = [], self.bases
+        self._keep(record)
+
+    def _keep(self, record: list[Stretch]) -> None:
+        genes = [call.gene for stretch in record for call in stretch.calls]
+        self._genes += len(genes)
+        self.transcripts += sum(len(gene.transcripts) for gene in genes)
+        self.partial += sum(gene.transcripts[0].partial for gene in genes)
+        with temporary_space():
+            self._offsets.append(self._offsets[-1] + self._file.write(pack(record)))
+            self._file.flush()
+
+    def _stretches(self) -> Iterator[Stretch]:
+        for start, end in pairwise(self._offsets):
+            self._file.seek(start)
+            yield from unpack(self._file.read(end - start))
+
+    def __len__(self) -> int:
+        return self._genes
+
+    def __iter__(self) -> Iterator[Gene]:
+        return (call.gene for stretch in self._stretches() for call in stretch.calls)
+
+    def __str__(self) -> str:
+        transcripts = f" with {self.transcripts:,} transcripts" if self.transcripts > len(self) else ""
+        return f"{len(self):,} genes ({self.partial:,} partial){transcripts} in {self.bases:,} bases"
+
+    def coding_sequences(self) -> Iterator[tuple[Transcript, str]]:
+        """Each transcript with its spliced bases, from its first whole codon to the end of its stop codon."""
+        for stretch in self._stretches():
+            for gene, spliced in stretch.calls:
+                yield from ((t, bases[t.phase :]) for t, bases in zip(gene.transcripts, spliced, strict=True))
+
+    def proteins(self) -> Iterator[tuple[Transcript, str]]:
+        """Each transcript with its translation, without the stop."""
+        letters = dict(zip(CODONS, self.code.amino_acids, strict=True))
+        for transcript, bases in self.coding_sequences():
+            protein = "".join([letters.get(bases[start : start + 3], "X") for start in range(0, len(bases) - 2, 3)])
+            yield transcript, protein.removesuffix("*")
+
+    def coding_probability(self) -> Iterator[tuple[Span, np.ndarray]]:
+        """Spans in order, each with float32 (2, length): for the plus and the minus strand, to the nearest 0.004."""
+        for stretch in self._stretches():
+            if not stretch.coding:
+                raise InputError("coding probabilities were not kept: predict with posteriors=True")
+            yield stretch.span, stretch.coding_probability
+
+    def write(
+        self,
+        genes: Destination | None = None,
+        *,
+        format: str | None = None,
+        proteins: Destination | None = None,
+        cds: Destination | None = None,
+        posteriors: FilePath | None = None,
+    ) -> None:
+        """Write all of these, or on failure none.
+
+        `format` is "gff3", "gtf" or "bed"; by default the extension decides, and a stream gets GFF3. `proteins` and
+        `cds` are FASTA. `posteriors` names two bigWig files: see `strand_paths`.
+        """
+        bigwigs = strand_paths(posteriors)
+        check_outputs([*(path for path in (genes, proteins, cds) if isinstance(path, str | os.PathLike)), *bigwigs])
+        with ExitStack() as finishing:
+            for destination, records in ((proteins, self.proteins()), (cds, self.coding_sequences())):
+                if destination is not None:
+                    stream = _opened(destination, finishing)
+                    stream.writelines(format_record(transcript.name, letters) for transcript, letters in records)
+                    stream.flush()
+            if genes is not None:
+                stream = _opened(genes, finishing)
+                implied = format_of(genes if isinstance(genes, str | os.PathLike) else None)
+                write_genes(self, stream, self.lengths, format or implied)
+                stream.flush()
+            for strand, path in enumerate(bigwigs):
+                add = finishing.enter_context(bigwig_writer(path, self.lengths))
+                for span, probability in self.coding_probability():
+                    add(span, probability[strand])
+
+
+def strand_paths(path: FilePath | None) -> list[Path]:
+    """coding.bw stands for coding.plus.bw and coding.minus.bw."""
+    if path is None:
+        return []
+    path = Path(path)
+    stem, suffix = (path.stem, path.suffix) if path.suffix.lower() in (".bw", ".bigwig") else (path.name, ".bw")
+    return [path.parent / f"{stem}.{strand}{suffix}" for strand in ("plus", "minus")]
+
+
+def _opened(destination: Destination, stack: ExitStack) -> IO[str]:
+    return stack.enter_context(atomic_text(destination)) if isinstance(destination, str | os.PathLike) else destination
