@@ -1,0 +1,175 @@
+"""One locus, drawn as tracks over a common axis."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, StrMethodFormatter
+from scipy.ndimage import uniform_filter1d
+
+from phylocrf.genes import Gene, Transcript
+from phylocrf.region import BASE_BITS, GAP, Hint, N, Region, Span
+from phylocrf.report.style import BLUE, FAINT, GREEN, GREY, INK, ORANGE, WIDTH, styled
+
+_STRAND_COLOURS = {"+": BLUE, "-": ORANGE}
+# About one for each pixel of the figure's width.
+_BINS = 1200
+# Fifteen codons: enough to average out single substitutions, and shorter than most exons.
+_SMOOTHING = 45
+# More rows or arcs than these cannot be read. The shallowest junctions and the last informants are left out.
+_MAX_INFORMANTS, _MAX_JUNCTIONS = 30, 300
+# Labels would overlap beyond this many transcripts in a track.
+_MAX_LABELS = 16
+_ROW_INCHES = 0.17
+
+
+@dataclass(frozen=True)
+class Locus:
+    region: Region
+    """Of one span."""
+    informants: Sequence[str]
+    genes: Mapping[str, Sequence[Gene]]
+    """One track for each entry."""
+    coding_probability: np.ndarray
+    """(2 strands, length)"""
+    coding_scores: np.ndarray | None
+    """(2 strands, 3 frames, length), or None without informants."""
+
+    @property
+    def span(self) -> Span:
+        return self.region.spans[0]
+
+
+@styled()
+def draw_locus(locus: Locus) -> Figure:
+    span = locus.span
+    tracks = {name: _rows(genes, span) for name, genes in locus.genes.items()}
+    junctions = _junctions(locus.region)
+    informants = locus.informants[:_MAX_INFORMANTS]
+    heights = [1.9 * max(1, len(rows)) for rows in tracks.values()] + [4.0]
+    heights += [6.0] * (locus.coding_scores is not None) + [len(informants)] * bool(informants)
+    heights += [4.0] * bool(len(junctions))
+    figure = Figure(figsize=(WIDTH, 0.65 + _ROW_INCHES * sum(heights) + 0.1 * len(heights)))
+    axes = iter(figure.subplots(len(heights), sharex=True, height_ratios=heights))
+
+    for name, rows in tracks.items():
+        _draw_genes(_track(next(axes), name), rows, span)
+    _draw_probability(_track(next(axes), "coding\nprobability"), locus.coding_probability, span)
+    if locus.coding_scores is not None:
+        _draw_frames(_track(next(axes), "phylogenetic\ncoding score\nby frame"), locus.coding_scores, span)
+    if informants:
+        _draw_informants(_track(next(axes), "identity"), locus.region, informants)
+    if len(junctions):
+        _draw_junctions(_track(next(axes), "junctions"), junctions, span)
+
+    ruler = figure.axes[-1]
+    ruler.set(xlim=(span.start, span.end), xlabel=span.sequence)
+    ruler.spines["bottom"].set(visible=True, position=("outward", 4))
+    ruler.tick_params(bottom=True)
+    ruler.xaxis.set(major_locator=MaxNLocator(8, integer=True), major_formatter=StrMethodFormatter("{x:,.0f}"))
+    return figure
+
+
+def _track(axes: Axes, name: str) -> Axes:
+    axes.spines[:].set_visible(False)
+    axes.set_ylabel(name, rotation=0, ha="right", va="center", labelpad=8)
+    axes.set_yticks([])
+    axes.tick_params(bottom=False, left=False, labelleft=False, labelright=True)
+    axes.tick_params(axis="y", labelsize=7.5, labelcolor=GREY)
+    return axes
+
+
+def _rows(genes: Sequence[Gene], span: Span) -> list[list[Transcript]]:
+    """The transcripts in view, each in the first row that has room for it."""
+    here = [gene for gene in genes if gene.sequence == span.sequence]
+    shown = [t for gene in here for t in gene.transcripts if t.start < span.end and span.start < t.end]
+    rows: list[list[Transcript]] = []
+    for transcript in sorted(shown, key=lambda transcript: transcript.start):
+        row = next((row for row in rows if row[-1].end <= transcript.start), None)
+        if row is None:
+            rows.append(row := [])
+        row.append(transcript)
+    return rows
+
+
+def _draw_genes(axes: Axes, rows: list[list[Transcript]], span: Span) -> None:
+    axes.set_ylim(max(1, len(rows)) - 0.3, -0.75)
+    labelled = sum(map(len, rows)) <= _MAX_LABELS
+    for level, row in enumerate(rows):
+        for transcript in row:
+            colour, plus = _STRAND_COLOURS[transcript.strand], transcript.strand == "+"
+            axes.plot([transcript.start, transcript.end], [level, level], color=colour, linewidth=0.8)
+            boxes = [(start, end - start) for start, end in transcript.exons]
+            axes.broken_barh(boxes, (level - 0.2, 0.4), color=colour, linewidth=0.4)
+            if labelled:
+                label = transcript.name + ("" if transcript.score is None else f" ({transcript.score:.2f})")
+                middle = (max(transcript.start, span.start) + min(transcript.end, span.end)) / 2
+                text = f"{label} \N{RIGHTWARDS ARROW}" if plus else f"\N{LEFTWARDS ARROW} {label}"
+                axes.text(middle, level - 0.24, text, size=7, color=GREY, ha="center", va="bottom", clip_on=True)
+
+
+def _draw_probability(axes: Axes, probability: np.ndarray, span: Span) -> None:
+    plus, minus = _binned(probability)
+    edges = np.linspace(span.start, span.end, len(plus) + 1)
+    axes.stairs(plus, edges, fill=True, color=BLUE, alpha=0.75)
+    axes.stairs(-minus, edges, fill=True, color=ORANGE, alpha=0.75)
+    axes.axhline(0, color=FAINT, linewidth=0.8)
+    axes.set_ylim(-1.05, 1.05)
+    axes.set_yticks([1, 0, -1], ["1 (+)", "0", "1 (\N{MINUS SIGN})"])
+
+
+def _draw_frames(axes: Axes, scores: np.ndarray, span: Span) -> None:
+    """Only what speaks for coding is drawn, all six frames to one scale."""
+    positive = _binned(np.maximum(_smoothed(scores.reshape(6, -1)), 0))
+    edges = np.linspace(span.start, span.end, positive.shape[1] + 1)
+    for row, values in enumerate(positive / max(positive.max(), 1e-9)):
+        axes.axhline(-row, color=FAINT, linewidth=0.6)
+        axes.stairs(0.95 * values - row, edges, baseline=-row, fill=True, color=BLUE if row < 3 else ORANGE)
+    axes.set_ylim(-5.1, 1)
+    axes.set_yticks(0.4 - np.arange(6), [f"{sign}{frame}" for sign in "+\N{MINUS SIGN}" for frame in (1, 2, 3)])
+
+
+def _draw_informants(axes: Axes, region: Region, names: Sequence[str]) -> None:
+    """Darker is more alike; blank is not aligned."""
+    span, bases = region.spans[0], region.informants[: len(names)] & BASE_BITS
+    identity = _binned(_smoothed((bases == region.bases) & (bases < N)))
+    shades = LinearSegmentedColormap.from_list("identity", [(0, "#e3f3ee"), (0.6, "#b5e0d2"), (1, GREEN)])
+    image = np.ma.masked_where(_binned(bases <= GAP) < 0.5, identity)
+    extent = (span.start, span.end, len(names) - 0.5, -0.5)
+    axes.imshow(image, cmap=shades, vmin=0, vmax=1, extent=extent, aspect="auto", interpolation="nearest")
+    axes.hlines(np.arange(1, len(names)) - 0.5, span.start, span.end, color="white", linewidth=1.5)
+    axes.set_yticks(range(len(names)), names)
+
+
+def _junctions(region: Region) -> np.ndarray:
+    tracks = [track.records for track in region.evidence.values() if track.kind == "transcripts"]
+    if not tracks:
+        return np.empty(0)
+    records = np.concatenate(tracks)
+    return np.sort(records[records["hint"] == Hint.INTRON.value], order="value")[-_MAX_JUNCTIONS:]
+
+
+def _draw_junctions(axes: Axes, junctions: np.ndarray, span: Span) -> None:
+    """An arc for each, as high as the logarithm of its count."""
+    heights = np.log1p(junctions["value"]) / np.log1p(max(junctions["value"].max(), 1))
+    along = np.linspace(0, 1, 25)
+    x = span.start + junctions["start"][:, None] + (junctions["end"] - junctions["start"])[:, None] * along
+    y = heights[:, None] * 4 * along * (1 - along)
+    colours = [{1: BLUE, -1: ORANGE, 0: INK}[strand] for strand in junctions["strand"].tolist()]
+    arcs = list(np.stack([x, y], axis=-1))
+    axes.add_collection(LineCollection(arcs, colors=colours, linewidths=0.4 + heights, alpha=0.25 + 0.7 * heights))
+    axes.set_ylim(0, 1.05)
+    axes.set_yticks([1], [f"{junctions['value'].max():,.0f} reads"])
+
+
+def _smoothed(rows: np.ndarray) -> np.ndarray:
+    return uniform_filter1d(rows.astype(np.float32), _SMOOTHING, axis=-1)
+
+
+def _binned(rows: np.ndarray) -> np.ndarray:
+    edges = np.linspace(0, rows.shape[-1], min(_BINS, rows.shape[-1]) + 1).astype(np.int64)
+    return np.add.reduceat(rows, edges[:-1], axis=-1, dtype=np.float64) / np.diff(edges)
