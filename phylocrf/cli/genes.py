@@ -1,0 +1,147 @@
+"""Commands that train, apply and judge a gene model."""
+
+import json
+import sys
+import time
+from typing import Annotated, Literal
+
+import typer
+
+import phylocrf
+from phylocrf.cli import options
+from phylocrf.cli.console import progress_bar, say
+from phylocrf.cli.options import option
+
+
+def train(
+    *,
+    genes: options.TrainingGenes = None,
+    genome: options.Genome = None,
+    alignment: options.Alignments = None,
+    tree: options.Tree = None,
+    target: options.Target = None,
+    evidence: options.Evidence = None,
+    preset: Annotated[
+        Literal["phylocrf", "linear-chain", "phylohmm", "ghmm"] | None,
+        typer.Option(help="The kind of model. By default, phylocrf."),
+    ] = None,
+    config: options.Config = None,
+    threads: options.Threads = None,
+    output: Annotated[str, options.output("MODEL", "The model file to write.")],
+) -> None:
+    """Train a model, on known genes or on none."""
+    from phylocrf.formats.files import check_outputs
+
+    started = time.monotonic()
+    check_outputs([output], [genes, genome, tree, config, *(alignment or ()), *(evidence or ())])
+    with progress_bar() as progress:
+        model = phylocrf.train(
+            genes,
+            genome=genome,
+            alignment=alignment,
+            tree=tree,
+            target=target,
+            evidence=evidence,
+            preset=preset,
+            config=config,
+            threads=threads,
+            progress=progress,
+        )
+    model.save(output)
+    say(f"trained {output} in {time.monotonic() - started:.1f} s")
+
+
+def predict(
+    *,
+    model: options.ModelFile,
+    genome: options.Genome = None,
+    alignment: options.Alignments = None,
+    tree: Annotated[str | None, option("NWK", "Another tree than the model's, to borrow it for other species.")] = None,
+    target: options.Target = None,
+    evidence: options.Evidence = None,
+    region: Annotated[list[str] | None, option("SEQ[:A-B]", "Only the genes that overlap it. May be repeated.")] = None,
+    decode: Annotated[
+        Literal["viterbi", "posterior"] | None,
+        typer.Option(help="The likeliest parse, or the parse with the likeliest exons, which is the default."),
+    ] = None,
+    min_probability: Annotated[float, option("P", "Leave out transcripts with a lower score.")] = 0.0,
+    isoforms: Annotated[bool, typer.Option("--isoforms", help="Add other likely transcripts of each gene.")] = False,
+    prefix: Annotated[str, option("TEXT", "Genes are named this and a number.")] = "g",
+    proteins: Annotated[str | None, option("FASTA", "Also write the proteins.")] = None,
+    cds: Annotated[str | None, option("FASTA", "Also write the coding sequences.")] = None,
+    posteriors: Annotated[
+        str | None, option("X.bw", "Also write each base's coding probability, to X.plus.bw and X.minus.bw.")
+    ] = None,
+    threads: options.Threads = None,
+    scheduler: Annotated[str | None, option("ADDRESS", "Send the work to this dask scheduler.")] = None,
+    work_dir: Annotated[str | None, option("DIR", "Keep finished windows here, so that a killed run resumes.")] = None,
+    output: Annotated[str | None, options.output("FILE", "GFF3, or .gtf or .bed. By default, GFF3 on stdout.")] = None,
+) -> None:
+    """Predict the genes of a genome."""
+    from phylocrf.formats.files import check_outputs
+    from phylocrf.prediction.result import strand_paths
+
+    started = time.monotonic()
+    inputs = [model, genome, tree, *(alignment or ()), *(evidence or ())]
+    check_outputs([output, proteins, cds, *strand_paths(posteriors)], inputs)
+    with progress_bar() as progress:
+        prediction = phylocrf.Model.load(model).predict(
+            genome,
+            alignment,
+            tree=tree,
+            target=target,
+            evidence=evidence,
+            regions=region or (),
+            decode=decode,
+            min_probability=min_probability,
+            isoforms=isoforms,
+            posteriors=posteriors is not None,
+            prefix=prefix,
+            threads=threads,
+            scheduler=scheduler,
+            work_dir=work_dir,
+            progress=progress,
+        )
+    prediction.write(sys.stdout if output in (None, "-") else output, proteins=proteins, cds=cds, posteriors=posteriors)
+    say(f"predicted {prediction} in {time.monotonic() - started:.1f} s")
+
+
+def evaluate(
+    reference: Annotated[str, typer.Argument(metavar="REFERENCE", help="The true genes, as GFF3 or GTF.")],
+    predicted: Annotated[str, typer.Argument(metavar="PREDICTED", help="The genes to score, as GFF3 or GTF.")],
+    as_json: Annotated[bool, typer.Option("--json", help="Print the scores as JSON.")] = False,
+) -> None:
+    """Score predicted genes against a reference."""
+    evaluation = phylocrf.evaluate(reference, predicted)
+    print(json.dumps(evaluation.as_dict()) if as_json else evaluation)
+
+
+def inspect(model: Annotated[str, typer.Argument(metavar="MODEL", help="A model that `train` wrote.")]) -> None:
+    """Show a model's training data, settings, tree and weights."""
+    print(phylocrf.Model.load(model).describe())
+
+
+def check(
+    *,
+    genes: Annotated[str | None, option("GFF", "Genes to train on, as GFF3 or GTF.")] = None,
+    genome: options.Genome = None,
+    alignment: options.Alignments = None,
+    tree: options.Tree = None,
+    target: options.Target = None,
+    evidence: options.Evidence = None,
+    config: options.Config = None,
+    model: Annotated[str | None, option("MODEL", "A model to predict with.", "--model")] = None,
+) -> None:
+    """Say whether the inputs of `train` or `predict` fit together."""
+    report = phylocrf.check(
+        genes=genes,
+        genome=genome,
+        alignment=alignment,
+        tree=tree,
+        target=target,
+        evidence=evidence,
+        config=config,
+        model=phylocrf.Model.load(model) if model else None,
+    )
+    print(report)
+    say("the inputs fit together")

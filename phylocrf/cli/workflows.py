@@ -1,0 +1,95 @@
+"""Commands that run several steps, or draw."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import phylocrf
+from phylocrf.cli import options
+from phylocrf.cli.console import progress_bar, say
+from phylocrf.cli.options import option
+
+_Folder = Annotated[str, options.output("DIR", "The folder for the results. Steps that are done there are skipped.")]
+
+
+def example(
+    folder: Annotated[str, typer.Argument(metavar="DIR", help="Where to put the example and its results.")],
+    threads: options.Threads = None,
+) -> None:
+    """Train, predict and score on 2 Mb of Arabidopsis."""
+    with progress_bar() as progress:
+        comparison = phylocrf.run_example(folder, threads=threads, progress=progress)
+    print(comparison)
+    say(f"see {Path(folder, 'results', 'report.html')}")
+
+
+def experiment(
+    file: Annotated[str, typer.Argument(metavar="FILE.yaml", help="The data and the models to compare.")],
+    output: _Folder,
+    threads: options.Threads = None,
+) -> None:
+    """Train, predict and score several models on the same data."""
+    with progress_bar() as progress:
+        comparison = phylocrf.run_experiment(file, output, threads=threads, progress=progress)
+    print(comparison)
+    say(f"see {Path(output, 'report.html')}")
+
+
+def annotate(
+    *,
+    genome: Annotated[str, option("FASTA", "The genome to annotate, best with its repeats in lower case.")],
+    informant: options.Informants = None,
+    target: Annotated[str, option("NAME", "What to call the genome in the alignment and the tree.")] = "target",
+    genes: options.TrainingGenes = None,
+    evidence: options.Evidence = None,
+    config: options.Config = None,
+    threads: options.Threads = None,
+    output: _Folder,
+) -> None:
+    """Annotate a genome from FASTA files alone."""
+    with progress_bar() as progress:
+        found = phylocrf.annotate(
+            genome,
+            options.named_files(informant),
+            output=output,
+            target=target,
+            genes=genes,
+            evidence=evidence,
+            config=config,
+            threads=threads,
+            progress=progress,
+        )
+    say(f"{len(found):,} genes are in {Path(output, 'genes.gff3')}; see {Path(output, 'report.html')}")
+
+
+def plot(
+    *,
+    model: options.ModelFile,
+    genome: options.Genome = None,
+    alignment: options.Alignments = None,
+    tree: options.Tree = None,
+    target: options.Target = None,
+    evidence: options.Evidence = None,
+    genes: Annotated[str | None, option("GFF", "Reference genes to draw beside the predicted ones.")] = None,
+    region: Annotated[str, option("SEQ:A-B", "What to draw.")],
+    threads: options.Threads = None,
+    output: Annotated[str, options.output("FILE", "A .png, .svg or .pdf file.")],
+) -> None:
+    """Draw one locus, with what the model sees there."""
+    from phylocrf.formats.files import check_outputs
+
+    check_outputs([output], [model, tree])
+    phylocrf.plot(
+        phylocrf.Model.load(model),
+        genome,
+        alignment,
+        region=region,
+        genes=genes,
+        tree=tree,
+        target=target,
+        evidence=evidence,
+        output=output,
+        threads=threads,
+    )
+    say(f"drew {region} in {output}")
