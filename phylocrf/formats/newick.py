@@ -12,21 +12,20 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from xopen import xopen
-
 from phylocrf.errors import InputError
+from phylocrf.formats.files import FilePath, Source, decode
 from phylocrf.phylogeny.tree import Tree
 
 log = logging.getLogger(__name__)
 
 # The largest whole-genome alignments have under a thousand species. The time of a fit is the reason to stop somewhere.
 MAX_LEAVES = MAX_DEPTH = 10_000
-MAX_CHARACTERS = 10_000_000
+MAX_BYTES = 10_000_000
 
 # What a branch of length zero or less is raised to, so that no difference between two species is impossible.
 SHORTEST_BRANCH = 1e-6
 
-_TOKEN = re.compile(r"\s+|\[[^\]]*\]|(?P<token>'(?:[^']|'')*+'|[^()\[\]',:;]+|.)", re.DOTALL)
+_TOKEN = re.compile(r"""\s+|\[[^\]]*\]|(?P<token>'(?:[^']|'')*+'|"[^"]*"|[^()\[\]'",:;]+|.)""", re.DOTALL)
 _PREAMBLE = re.compile(r"(?:\s|#.*)*+")
 _PHAST_TREE = re.compile(r"^TREE:", re.MULTILINE)
 
@@ -52,12 +51,17 @@ def read_tree(source: Any) -> Tree:
     raise InputError(f"a tree is a file's path, a Biopython tree or an ete3 tree, not a {type(source).__name__}")
 
 
-def read_text(path: str | os.PathLike[str]) -> str:
-    with xopen(path, encoding="utf-8-sig") as file:
-        return file.read(MAX_CHARACTERS)
+def read_text(path: FilePath) -> str:
+    """The file, or as much of it as a tree may take up: thousands of sampled trees may follow the first."""
+    text = bytearray()
+    for chunk in Source(path).text():
+        text += chunk
+        if len(text) > MAX_BYTES:
+            break
+    return decode(bytes(text))
 
 
-def parse_tree(text: str, path: str | os.PathLike[str] | None = None) -> Tree:
+def parse_tree(text: str, path: FilePath | None = None) -> Tree:
     """The first tree in the text. `path` is for messages."""
     start = _PHAST_TREE.search(text) or _PREAMBLE.match(text)
     assert start
@@ -66,7 +70,7 @@ def parse_tree(text: str, path: str | os.PathLike[str] | None = None) -> Tree:
 
 
 class _Parser:
-    def __init__(self, text: str, start: int, path: str | os.PathLike[str] | None) -> None:
+    def __init__(self, text: str, start: int, path: FilePath | None) -> None:
         self.text, self.position, self.path = text, start, path
         self.tokens = self._tokens()
 
@@ -103,7 +107,7 @@ class _Parser:
                 node.length = self._length(next(self.tokens, ""))
             elif token == ";":
                 break
-            elif token in ("'", "["):
+            elif token in ("'", '"', "["):
                 raise self._error(f"a {token} is never closed")
             elif token[0] not in "(),:]" and node.name is None and node.length is None:
                 node.name = self._name(token)
@@ -111,6 +115,8 @@ class _Parser:
                 raise self._error(f"unexpected {token.strip()[:30]!r} in the tree")
             if leaves > MAX_LEAVES or len(open_nodes) > MAX_DEPTH:
                 raise self._error(f"a tree may have at most {MAX_LEAVES:,} leaves and {MAX_DEPTH:,} levels")
+        if open_nodes and len(self.text) > MAX_BYTES // 2:
+            raise self._error(f"the tree does not end within the limit of {MAX_BYTES:,} bytes")
         if open_nodes:
             raise self._error(f"the tree ends with {len(open_nodes)} '(' still open")
         if next(self.tokens, "") == "(":
@@ -118,7 +124,7 @@ class _Parser:
         return node
 
     def _name(self, token: str) -> str:
-        name = token[1:-1].replace("''", "'") if token[0] == "'" else token.strip()
+        name = token[1:-1].replace(2 * token[0], token[0]) if token[0] in "'\"" else token.strip()
         if "\n" in name:
             name = name.replace("\n", "")
             log.warning("%s: a line break inside a name was dropped, giving %r", self.path, name)
@@ -133,7 +139,7 @@ class _Parser:
             raise self._error(f"expected a branch length, and found {token.strip()[:30]!r}") from None
 
 
-def _checked(root: Any, branches: Any, path: str | os.PathLike[str] | None) -> Tree:
+def _checked(root: Any, branches: Any, path: FilePath | None) -> Tree:
     tree = Tree.grown(root, branches, lambda node: node.name or "")
     if repeated := [name for name, count in Counter(tree.species).items() if count > 1]:
         raise InputError(f"a species tree has each leaf once, and this repeats {', '.join(repeated[:5])}", path)

@@ -1,12 +1,15 @@
 """The substitution model in a `.mod` file of PHAST."""
 
+import logging
 import re
 
 import numpy as np
 
 from phylocrf.errors import InputError
 from phylocrf.formats.files import FilePath
-from phylocrf.phylogeny.substitution import PAIRS, SubstitutionModel, gamma_rates
+from phylocrf.phylogeny.substitution import PAIRS, SubstitutionModel
+
+log = logging.getLogger(__name__)
 
 MAX_RATES = 100
 # PHAST writes six decimals, and its strand-symmetric models are only nearly in balance with their frequencies.
@@ -31,7 +34,7 @@ def parse_model(text: str, path: FilePath) -> SubstitutionModel | None:
         except (KeyError, ValueError):
             values = np.zeros(count)
         if not 1e-9 < values.sum() < 1e9:
-            raise InputError(f"expected {count} number{'s' * (count > 1)} after {name}:", path)
+            raise InputError(f"expected {count} numbers after {name}:", path)
         return values
 
     frequencies = numbers("BACKGROUND", 4)
@@ -40,15 +43,12 @@ def parse_model(text: str, path: FilePath) -> SubstitutionModel | None:
     there, back = flows[PAIRS], flows.T[PAIRS]
     if frequencies.min() < 1e-6 or not np.abs(there - back).max() < _REVERSIBLE * there.max():
         raise InputError("the model must be reversible and have all four bases: fit it with REV or HKY85", path)
-    categories = int(numbers("NRATECATS", 1)[0]) if "NRATECATS" in fields else 1
-    if not 1 <= categories <= MAX_RATES:
-        raise InputError(f"NRATECATS must be from 1 to {MAX_RATES}", path)
-    if "RATE_CONSTS" in fields:
+    rates = weights = np.ones(1)
+    if categories := len(fields.get("RATE_CONSTS", ())):
+        if categories > MAX_RATES:
+            raise InputError(f"a model may have at most {MAX_RATES} rates", path)
         rates, weights = numbers("RATE_CONSTS", categories), numbers("RATE_WEIGHTS", categories)
-    else:
-        rates, weights = (
-            gamma_rates(numbers("ALPHA", 1)[0], categories) if categories > 1 else np.ones(1),
-            np.ones(categories),
-        )
+    elif "ALPHA" in fields:
+        log.info("%s: as in phastCons, the gamma distribution of rates is not used", path)
     exchangeabilities = (there + back) / np.outer(frequencies, frequencies)[PAIRS]
     return SubstitutionModel(frequencies, exchangeabilities, rates * (there + back).sum(), weights / weights.sum())

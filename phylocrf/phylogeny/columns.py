@@ -30,7 +30,7 @@ def distinct_columns(bases: np.ndarray, informants: np.ndarray) -> Columns:
     keys = bases
     for first in range(0, max(len(informants), 1), _SPECIES_PER_KEY):
         wide = keys.astype(np.int64)
-        _append_digits(wide, np.require(informants[first : first + _SPECIES_PER_KEY], requirements="CW"))
+        _append_digits(wide, np.require(informants[first : first + _SPECIES_PER_KEY], requirements=["C", "W"]))
         keys, firsts = number_keys(wide)
     patterns = np.column_stack([bases[firsts], informants.take(firsts, axis=1).T])
     return Columns(np.minimum(patterns & BASE_BITS, MISSING, order="C"), keys)
