@@ -1,0 +1,51 @@
+"""A chain CRF with a posterior over its weights, by the Laplace approximation."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from phylocrf.chain.crf import ChainCRF
+from phylocrf.chain.estimator import Sequences, joined_features, numbered_labels, split
+from phylocrf.chain.weights import flat, penalised, shaped
+
+# The Hessian takes one gradient for each weight, and memory for each pair.
+MAX_WEIGHTS = 10_000
+# The change in a weight over which the exact gradient is differenced, for features of size 1.
+_NUDGE = 1e-6
+
+
+@dataclass(eq=False)
+class BayesianChainCRF(ChainCRF):
+    """The posterior is a Gaussian about `weights_`. `standard_errors_` has the same keys and shapes as they."""
+
+    samples: int = 100
+    """Draws of the weights that the marginals are averaged over."""
+
+    def fit(self, X: Sequences, y: Sequences) -> Self:
+        if self.loss != "likelihood" or self.c2 <= 0:
+            raise ValueError("a posterior needs loss='likelihood' and a prior, c2 > 0")
+        features, offsets = joined_features(X)
+        self.classes_, labels = numbered_labels(y, offsets, missing=True)
+        if len(flat(self._start(features.shape[1], np.random.default_rng(0)))) > MAX_WEIGHTS:
+            raise ValueError(f"the Laplace approximation takes at most {MAX_WEIGHTS:,} weights")
+        super().fit(X, y)
+        loss, mode = self._loss(features, offsets, labels), flat(self.weights_)
+
+        def gradient(nudged: int) -> np.ndarray:
+            weights = shaped(mode + _NUDGE * (np.arange(len(mode)) == nudged), self.weights_)
+            return flat(penalised(loss, weights, self.c2)[1])
+
+        hessian = (np.array([gradient(weight) for weight in range(len(mode))]) - gradient(-1)) / _NUDGE
+        values, vectors = np.linalg.eigh((hessian + hessian.T) / 2)
+        # With hidden states or missing labels the likelihood may curve the wrong way; the prior's width bounds it.
+        self._spread = vectors / np.sqrt(np.maximum(values, 2 * self.c2))
+        self.standard_errors_ = shaped(np.linalg.norm(self._spread, axis=1), self.weights_)
+        return self
+
+    def predict_marginals(self, X: Sequences) -> list[np.ndarray]:
+        features, offsets = joined_features(X, len(self.weights_["features"]))
+        noise = np.random.default_rng(self.random_state).standard_normal((self.samples, len(self._spread)))
+        draws = flat(self.weights_) + noise @ self._spread.T
+        total = sum(self._marginals(shaped(draw, self.weights_), features, offsets) for draw in draws)
+        return split(np.divide(total, self.samples), offsets)

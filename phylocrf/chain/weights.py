@@ -1,0 +1,84 @@
+"""Fitting the weights of a log-linear model under a Gaussian prior."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from phylocrf.crf.optimiser import minimise
+
+Weights = dict[str, np.ndarray]
+Loss = Callable[[Weights], tuple[float, Weights]]
+"""Weights to the loss on some data, without the prior, and its gradient."""
+
+# Up to this many features, their whole covariance is cheap beside one gradient.
+_WHITENED = 1000
+# The variance of "this position has this label", roughly, under a fitted model. It scales the estimated curvature.
+_LABEL_VARIANCE = 0.2
+# AdaGrad's largest change of a weight, for features of size 1.
+_STEP = 0.3
+
+
+def flat(weights: Weights) -> np.ndarray:
+    return np.concatenate([weights[name].ravel() for name in sorted(weights)])
+
+
+def shaped(vector: np.ndarray, like: Weights) -> Weights:
+    names = sorted(like)
+    parts = np.split(vector, np.cumsum([like[name].size for name in names])[:-1])
+    return {name: part.reshape(like[name].shape) for name, part in zip(names, parts, strict=True)}
+
+
+def penalised(loss: Loss, weights: Weights, c2: float) -> tuple[float, Weights]:
+    value, gradient = loss(weights)
+    value += c2 * sum(float(np.square(part).sum()) for part in weights.values())
+    return value, {name: gradient[name] + 2 * c2 * part for name, part in weights.items()}
+
+
+def by_lbfgs(loss: Loss, start: Weights, c2: float, features: Any, iterations: int, tolerance: float) -> Weights:
+    """The search runs where `features` (positions, features) are uncorrelated, which saves most of its steps."""
+    variance = _LABEL_VARIANCE / start["features"].shape[-1]
+    whiten = _whitening(features, variance, 2 * c2 + 1e-3)
+
+    def stretched(step: Weights) -> Weights:
+        return {
+            name: whiten(part)
+            if name == "features"
+            else part / math.sqrt(2 * c2 + 1 + _LABEL_VARIANCE * features.shape[0] / max(part.size, 1))
+            for name, part in step.items()
+        }
+
+    def reached(step: np.ndarray) -> Weights:
+        return shaped(flat(start) + flat(stretched(shaped(step, start))), start)
+
+    def objective(step: np.ndarray) -> tuple[float, np.ndarray]:
+        value, gradient = penalised(loss, reached(step), c2)
+        return value, flat(stretched(gradient))
+
+    return reached(minimise(objective, np.zeros_like(flat(start)), iterations=iterations, tolerance=tolerance)[0])
+
+
+def by_sgd(batches: Sequence[Loss], start: Weights, c2: float, epochs: int, random: np.random.Generator) -> Weights:
+    """AdaGrad on the batches in random order. The result is the average over the second half of the steps."""
+    weights = flat(start)
+    squares, total = np.full_like(weights, 1e-8), np.zeros_like(weights)
+    order = np.concatenate([random.permutation(len(batches)) for _ in range(epochs)])
+    for step, batch in enumerate(order):
+        gradient = flat(penalised(batches[batch], shaped(weights, start), c2 / len(batches))[1])
+        squares += gradient**2
+        weights -= _STEP * gradient / np.sqrt(squares)
+        if step >= len(order) // 2:
+            total += weights
+    return shaped(total / (len(order) - len(order) // 2), start)
+
+
+def _whitening(features: Any, variance: float, ridge: float) -> Callable[[np.ndarray], np.ndarray]:
+    """Multiplication by the inverse square root of the estimated curvature, which is symmetric."""
+    if features.shape[1] > _WHITENED:
+        scales = (variance * (features * features).sum(axis=0) + ridge) ** -0.5
+        return lambda weights: scales[:, None] * weights
+    products = features.T @ features
+    values, vectors = np.linalg.eigh(products if isinstance(products, np.ndarray) else products.toarray())
+    root = vectors * (variance * np.maximum(values, 0) + ridge) ** -0.5 @ vectors.T
+    return lambda weights: root @ weights
