@@ -1,0 +1,64 @@
+"""Running LAST, with the informant as its reference and the target as its query."""
+
+import re
+import shutil
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Self
+
+from phylocrf.errors import InputError
+
+# Sparse seeds are several times as fast, and find nearly all that dense ones do down to about this percent identity.
+_CLOSE = 85
+# For each kind of seed: lastdb's scheme, and how often a seed may occur in the informant.
+_SETTINGS = {"sparse": ("RY4", 10), "dense": ("YASS", 20)}
+
+
+def require_last() -> None:
+    if not all(map(shutil.which, ("lastdb", "last-train", "lastal"))):
+        raise InputError(
+            "aligning needs LAST: install it with `apt install last-align` or `conda install bioconda::last`"
+        )
+
+
+@dataclass(frozen=True)
+class Index:
+    """An informant, indexed in `folder`, with scores trained on its differences from the target."""
+
+    folder: Path
+    seeds: str
+    identity: float
+
+    @classmethod
+    def build(cls, folder: Path, informant: str, sample: str, threads: int) -> Self | None:
+        """From two FASTA files in the folder. None if too little of the target's sample aligns to train on."""
+        for seeds, (scheme, _) in _SETTINGS.items():
+            _run(["lastdb", f"-P{threads}", "-c", f"-u{scheme}", "index", informant], folder)
+            command = ["last-train", f"-P{threads}", "--revsym", "index", sample]
+            scores = _run(command, folder, excused="no alignments")
+            identities = re.findall(rb"percent identity: ([\d.]+)", scores)
+            if identities and (float(identities[-1]) >= _CLOSE or seeds == "dense"):
+                (folder / "scores").write_bytes(scores)
+                return cls(folder, seeds, float(identities[-1]))
+        return None
+
+    def search(self, fasta: bytes, output: Path) -> None:
+        """Write a MAF in which each base of the queries has at most one alignment: the likeliest."""
+        with output.open("wb") as stream:
+            command = ["lastal", f"-m{_SETTINGS[self.seeds][1]}", "-C2", "--split", "-p", "scores", "index"]
+            _run(command, self.folder, fasta, stream)
+
+
+def _run(
+    command: list[str], folder: Path, given: bytes = b"", output: IO[bytes] | None = None, excused: str | None = None
+) -> bytes:
+    """What the program prints, or nothing if it fails with the `excused` complaint."""
+    done = subprocess.run(command, cwd=folder, input=given, stdout=output or subprocess.PIPE, stderr=subprocess.PIPE)
+    if not done.returncode:
+        return done.stdout
+    complaint = done.stderr.decode(errors="replace").strip()
+    if excused and excused in complaint:
+        return b""
+    last_line = complaint.rpartition("\n")[2] or "it may have run out of memory"
+    raise InputError(f"{command[0]} failed with status {done.returncode}: {last_line}")
