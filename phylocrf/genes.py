@@ -1,6 +1,6 @@
 """Genes and their coding transcripts. Coordinates are 0-based and half-open, on the plus strand."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 Interval = tuple[int, int]
@@ -74,3 +74,11 @@ class Gene:
     @property
     def end(self) -> int:
         return max(transcript.end for transcript in self.transcripts)
+
+    def moved(self, sequence: str, offset: int) -> "Gene":
+        """The same gene in other coordinates."""
+        transcripts = (
+            replace(own, sequence=sequence, exons=tuple((start + offset, end + offset) for start, end in own.exons))
+            for own in self.transcripts
+        )
+        return Gene(self.name, tuple(transcripts))

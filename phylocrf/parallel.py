@@ -8,6 +8,8 @@ from typing import TypeVar
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
+Progress = Callable[[str, int, int], None]
+"""Is told the stage, how much of it is done, and of how much."""
 
 
 def usable_cores() -> int:

@@ -1,19 +1,24 @@
 """A species tree from an alignment alone: neighbour joining, then branch lengths by maximum likelihood."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
+from phylocrf.config import Settings
 from phylocrf.dataset import Dataset, Paths
 from phylocrf.errors import InputError
 from phylocrf.formats.files import FilePath
 from phylocrf.phylogeny.columns import distinct_columns
 from phylocrf.phylogeny.distances import neighbour_joining
 from phylocrf.phylogeny.fitting import FAMILIES, fit_tree
+from phylocrf.phylogeny.relatives import Relatives
 from phylocrf.phylogeny.substitution import SubstitutionModel
 from phylocrf.phylogeny.tree import Tree
 from phylocrf.region import ABSENT, Region, Span
 
 # Bases times species in a sample of the alignment, and the length of its stretches: several conserved elements long.
 _SAMPLE_CELLS, _STRETCH = 24_000_000, 10_000
+_MODEL_SAMPLE_CELLS = 4_000_000  # a gene model needs the lengths only to within a few percent
 
 
 def build_tree(
@@ -36,6 +41,13 @@ def fitted_tree(dataset: Dataset, sample: Region, family: str, rates: int) -> tu
     species, columns = dataset_species(dataset), distinct_columns(sample.bases, sample.informants)
     tree = dataset.tree or neighbour_joining(species, columns.patterns, columns.counts)
     return fit_tree(tree, species, columns.patterns, columns.counts, family, rates, cells=_SAMPLE_CELLS // 20)
+
+
+def fitted_relatives(dataset: Dataset, informants: Sequence[str], settings: Settings) -> Relatives:
+    """These informants on the whole dataset's tree, in the units that a gene model's rates refer to."""
+    sample = aligned_sample(dataset, _MODEL_SAMPLE_CELLS // len(dataset_species(dataset)))
+    tree, _ = fitted_tree(dataset, sample, settings.substitution_model, settings.rates)
+    return Relatives(tree, (dataset_species(dataset)[0], *informants))
 
 
 def dataset_species(dataset: Dataset) -> tuple[str, ...]:

@@ -39,14 +39,7 @@ def open_inputs(
         if model.informants and alignment and not dataset.informants:
             informants = listing(model.informants)
             raise InputError(f"the alignment has none of the informants {informants}: give its own --tree and --target")
-        if (
-            model.informants
-            and dataset.tree
-            and dataset.target
-            and (tree, dataset.target) != (model.tree, model.target)
-        ):
-            model = model.with_tree(dataset.tree, dataset.target)
-        yield model, dataset
+        yield model.borrowed(dataset), dataset
 
 
 def check_inputs(model: "Model", dataset: Dataset) -> None:

@@ -1,0 +1,37 @@
+"""The families of features. A new one is a Sensor in a file of its own, a line here and a switch in `config`."""
+
+from phylocrf.features.codons import Codons
+from phylocrf.features.content import Content
+from phylocrf.features.coverage import Coverage
+from phylocrf.features.flanks import Flanks
+from phylocrf.features.gaps import Gaps
+from phylocrf.features.junctions import Junctions
+from phylocrf.features.lengths import Lengths
+from phylocrf.features.mask import Mask
+from phylocrf.features.numbers import Numbers
+from phylocrf.features.phylogeny import LatentPhylogeny, Phylogeny
+from phylocrf.features.predictions import Predictions
+from phylocrf.features.sensor import Sensor
+from phylocrf.features.signals import Signals
+from phylocrf.features.site_networks import AlignedSiteNetworks, SiteNetworks
+
+FAMILIES: dict[str, type[Sensor]] = {
+    "signals": Signals,
+    "lengths": Lengths,
+    "content": Content,
+    "flanks": Flanks,
+    "sites": SiteNetworks,
+    "mask": Mask,
+    "phylogeny": Phylogeny,
+    "latent": LatentPhylogeny,
+    "codons": Codons,
+    "gaps": Gaps,
+    "aligned_sites": AlignedSiteNetworks,
+    "junctions": Junctions,
+    "coverage": Coverage,
+    "predictions": Predictions,
+    "numbers": Numbers,
+}
+
+TRACK_FAMILIES = {"transcripts": ("junctions", "coverage"), "genes": ("predictions",), "numbers": ("numbers",)}
+"""The families that read each kind of evidence. Their sensors are named `family:track`."""

@@ -1,0 +1,123 @@
+"""Lengths of exons, introns and intergenic stretches, and the constants of gene syntax."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from phylocrf.features.sensor import Sensor
+from phylocrf.features.terms import AtSites, Term, hats
+from phylocrf.segments import BETWEEN_GENES, BIN_OF, BIN_STARTS, BINS, EXONS, SLOTS, Segment
+from phylocrf.sites import CUTS, EXON, INTRON, Kind, Sites, ends
+from phylocrf.strand import Strand
+from phylocrf.usable import MAX_EXON, MIN_INTRON
+
+_MIDDLES = (BIN_STARTS[:-1] + BIN_STARTS[1:] - 1) / 2
+_KNOTS = {
+    **dict.fromkeys(EXONS, (10, 40, 100, 200, 400, 1000, 3000)),
+    Segment.INTRON: (30, 50, 70, 100, 150, 250, 500, 1000, 2000),
+    **dict.fromkeys(BETWEEN_GENES, (30, 100, 250, 600, 2000)),
+}
+# With fewer neighbouring genes, as in a set of single loci, the data say nothing true about distances between genes.
+_FEWEST_NEIGHBOURS = 50
+# Before training, a sequence is taken to end inside a gene of a given strand and phase with this log-probability.
+_CUT = -5.0
+
+
+@dataclass(frozen=True)
+class Lengths(Sensor):
+    log_odds = ("log_probability",)
+
+    explicit: bool
+    """If not, every length is geometric."""
+    shortest_intron: int
+    densities: np.ndarray
+    """(5, BINS): the probability of each bin for the four kinds of exon and for introns."""
+    choices: np.ndarray
+    """(4,): the log-probability that a start or an acceptor leads into each kind of exon."""
+    rates: np.ndarray
+    """(3,): one over the mean length of intergenic stretches, of exons, and of introns (if explicit, of their tail)."""
+    spaced: bool
+    """Whether distances between genes can be learned."""
+
+    @classmethod
+    def of(cls, observed: Mapping[Segment, Sequence[int]], intergenic_bases: int, explicit: bool) -> Self:
+        single, initial, internal, terminal = counts = np.array([len(observed[kind]) + 1 for kind in EXONS])
+        choices = np.log(counts / [single + initial, single + initial, internal + terminal, internal + terminal])
+        introns = np.array(observed[Segment.INTRON] or [100])
+        # Annotations hold a few tiny false introns that patch frameshifts, and a sample misses the true extreme.
+        shortest = max(MIN_INTRON, int(0.75 * np.quantile(introns, 0.005)))
+        tail = np.median(introns) if explicit else shortest
+        means = (
+            intergenic_bases / (single + initial) + 100,
+            np.mean([length for kind in EXONS for length in observed[kind]]),
+            np.mean(introns[introns >= tail]) - tail + 10,
+        )
+        densities = np.array([_density(observed[kind]) for kind in (*EXONS, Segment.INTRON)])
+        spaced = sum(len(observed[kind]) for kind in BETWEEN_GENES) >= _FEWEST_NEIGHBOURS
+        return cls(explicit, shortest, densities, choices, 1 / np.array(means), spaced)
+
+    def terms(self, strand: Strand) -> Iterator[Term]:
+        yield AtSites(("log_probability", "per_coding_kb", "per_intron_kb"), "sites", self._per_base)
+        yield AtSites(("phase_1", "phase_2"), Kind.DONOR, lambda sites, rows: sites.phases[rows, None] == (1, 2))
+        for kind in CUTS:
+            yield AtSites(
+                ("log_probability", kind.name.lower()), kind, lambda _, rows: np.tile((_CUT, 1), (len(rows), 1))
+            )
+
+    def _per_base(self, sites: Sites, rows: np.ndarray) -> np.ndarray:
+        """The geometric part of each length is a running sum too, so that it needs no edges of its own."""
+        between, exon, intron = self.rates
+        coding, introns = ends(EXON), ends(INTRON)
+        log_probability = (between - (0 if self.explicit else exon)) * coding + (between - intron) * introns
+        return np.column_stack([log_probability, coding / 1000, introns / 1000])[sites.kinds] * sites.positions[:, None]
+
+    def slot_columns(self, intron_horizon: int, curves: bool) -> dict[str, np.ndarray]:
+        """Each feature's value in each slot. `curves` adds a free curve in log length to each distribution."""
+        columns = {"log_probability": self._log_probability(intron_horizon)}
+
+        def add(name: str, segments: Sequence[Segment], values: np.ndarray | float) -> None:
+            columns[name] = np.zeros((len(Segment), BINS))
+            columns[name][list(segments)] = values
+
+        for kind in EXONS:
+            add(kind.name.lower(), [kind], 1)
+        add("intron", [Segment.INTRON, Segment.OPEN_INTRON], 1)
+        add("intergenic", [*BETWEEN_GENES, Segment.OPEN_INTERGENIC], 1)
+        if self.explicit:
+            add("long_intron", [Segment.OPEN_INTRON], 1)
+        for kind, knots in _KNOTS.items() if curves and self.explicit else ():
+            if self.spaced or kind not in BETWEEN_GENES:
+                for knot, hat in zip(knots, hats(np.log1p(_MIDDLES), np.log1p(knots)).T, strict=True):
+                    add(f"{kind.name.lower()}_at_{knot}", [kind], hat)
+        return {name: column.reshape(SLOTS) for name, column in columns.items()}
+
+    def _log_probability(self, horizon: int) -> np.ndarray:
+        """(segments, BINS): what is left of the generative log-probability after `_per_base`."""
+        between, exon, intron = self.rates
+        table = np.zeros((len(Segment), BINS))
+        whole_codons = np.log([3, 1, 1, 3])  # only every third length can end in a stop
+        table[list(EXONS)] = (self.choices + whole_codons + np.log(between / 2) * np.array([1, 1, 0, 0]))[:, None]
+        if self.explicit:
+            table[: Segment.INTRON + 1] += np.log(self.densities / np.diff(BIN_STARTS))
+            table[Segment.INTRON] += intron * _MIDDLES
+            longer = self.densities[Segment.INTRON, BIN_OF[horizon] :].sum()
+            table[Segment.OPEN_INTRON] = np.log(longer * intron) + intron * horizon
+        else:
+            table[list(EXONS)] += np.log(exon)
+            table[[Segment.INTRON, Segment.OPEN_INTRON]] = np.log(intron) + intron * self.shortest_intron
+        return table
+
+
+def _density(lengths: Sequence[int]) -> np.ndarray:
+    """The probability of each bin: Gaussian kernels in log length by Silverman's rule, over a flat floor."""
+    logs, widths = np.log1p(_MIDDLES), np.diff(np.log1p(BIN_STARTS))
+    counts = np.bincount(BIN_OF[np.minimum(lengths, MAX_EXON).astype(int)], minlength=BINS)
+    spread = np.ptp(np.quantile(np.log1p(lengths), (0.25, 0.75))) / 1.34 if len(lengths) > 10 else 1.0
+    bandwidth = max(spread * (len(lengths) + 1) ** -0.2, 0.03)
+    kernels = np.exp(-0.5 * ((logs[:, None] - logs) / bandwidth) ** 2) * widths
+    density = (
+        counts @ (kernels / kernels.sum(axis=1, keepdims=True)) + (2 + 0.002 * len(lengths)) * widths / widths.sum()
+    )
+    return density / density.sum()

@@ -1,0 +1,110 @@
+"""Signals: a weight array model for each of start, donor, acceptor and stop. They also choose the candidates."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Self
+
+import numpy as np
+
+from phylocrf.compiled import kernel
+from phylocrf.features.markov import log_conditionals
+from phylocrf.features.sensor import Context, Labels, Sensor
+from phylocrf.features.terms import AtSites, Term
+from phylocrf.genetic_code import CODONS, NO_CODON
+from phylocrf.region import A, C, G, T
+from phylocrf.sites import SIGNALS, Kind, Sites
+from phylocrf.strand import Strand
+
+WINDOWS = {Kind.START: (-9, 6), Kind.DONOR: (-3, 8), Kind.ACCEPTOR: (-26, 2), Kind.STOP: (-3, 4)}
+"""The bases that each model covers, relative to the site."""
+
+_LEANING = 40.0
+# At most exp(this) of the true sites can score lower, if the models are right. In practice it is about 1 in 1,000.
+_WEAKEST = -5.0
+# Enough decoys on each strand of a training block to know their composition.
+_DECOYS = 4000
+
+
+@dataclass(frozen=True)
+class Signals(Sensor):
+    cross_fitted = True
+    log_odds = tuple(kind.name.lower() for kind in SIGNALS)
+
+    tables: tuple[np.ndarray, ...]
+    """For each signal, (window, 65): the log-odds against a decoy of each base, given the two before it."""
+    rarities: np.ndarray
+    """For each signal, -log of the frequency of its motif, which the decoys share."""
+
+    @classmethod
+    def tally(cls, strand: Strand, labels: Labels) -> list[tuple[np.ndarray, int, int]]:
+        tallies = []
+        for kind in SIGNALS:
+            decoys = motifs(strand, kind)
+            samples = labels.sites[kind], decoys[:: len(decoys) // _DECOYS + 1]
+            tallies.append((np.stack([_count(strand, kind, sample) for sample in samples]), len(decoys), len(strand)))
+        return tallies
+
+    @classmethod
+    def fit(cls, tallies: Sequence[list[tuple[np.ndarray, int, int]]], context: Context) -> Self:
+        tables, rarities = [], []
+        for of_kind in zip(*tallies, strict=True):
+            counts, decoys, bases = (np.sum(part, axis=0) for part in zip(*of_kind, strict=True))
+            true, false = (np.array([log_conditionals(row[:NO_CODON], _LEANING) for row in own]) for own in counts)
+            tables.append(np.pad(true - false, ((0, 0), (0, 1))))
+            rarities.append(np.log(bases / (decoys + 1)))
+        return cls(tuple(tables), np.array(rarities))
+
+    def candidates(self, strand: Strand) -> dict[Kind, np.ndarray]:
+        """Every stop, and the other motifs that are not hopelessly weak."""
+        found = {kind: motifs(strand, kind) for kind in SIGNALS}
+        return {
+            kind: positions if kind is Kind.STOP else positions[self._strength(strand, kind, positions) > _WEAKEST]
+            for kind, positions in found.items()
+        }
+
+    def terms(self, strand: Strand) -> Iterator[Term]:
+        for kind in SIGNALS:
+            yield AtSites((kind.name.lower(),), kind, partial(self._log_odds, strand, kind))
+
+    def _log_odds(self, strand: Strand, kind: Kind, sites: Sites, rows: np.ndarray) -> np.ndarray:
+        """The minor spliceosome's sites follow other rules, so they are given even odds."""
+        strength = self._strength(strand, kind, sites.positions[rows].astype(np.int64))
+        return np.where(sites.minor[rows], 0, strength) + self.rarities[SIGNALS.index(kind)]
+
+    def _strength(self, strand: Strand, kind: Kind, positions: np.ndarray) -> np.ndarray:
+        return _sum_window(strand.codons, positions + WINDOWS[kind][0] - 2, self.tables[SIGNALS.index(kind)])
+
+
+def motifs(strand: Strand, kind: Kind) -> np.ndarray:
+    """The site of every ATG, GT or GC, AG, or stop codon."""
+    first, second = strand.bases[:-1], strand.bases[1:]
+    if kind is Kind.START:
+        return np.flatnonzero(strand.codons == CODONS.index("ATG"))
+    if kind is Kind.DONOR:
+        return np.flatnonzero((first == G) & ((second == T) | (second == C)))
+    if kind is Kind.ACCEPTOR:
+        return np.flatnonzero((first == A) & (second == G)) + 2
+    return (
+        np.flatnonzero(np.any([strand.codons == stop for stop in np.flatnonzero(strand.code.is_stop).tolist()], 0)) + 3
+    )
+
+
+def _count(strand: Strand, kind: Kind, positions: np.ndarray) -> np.ndarray:
+    """(window, 65): how often each triplet ends at each base of the window."""
+    at = positions[:, None] + np.arange(*WINDOWS[kind]) - 2
+    triplets = np.where(at >= 0, strand.codons.take(at, mode="clip"), NO_CODON)
+    cells = triplets + np.arange(at.shape[1]) * (NO_CODON + 1)
+    return np.bincount(cells.ravel(), minlength=at.shape[1] * (NO_CODON + 1)).reshape(at.shape[1], -1)
+
+
+@kernel
+def _sum_window(codons: np.ndarray, firsts: np.ndarray, table: np.ndarray) -> np.ndarray:
+    """For each first position p, the sum over j of table[j, codons[p + j]], as far as the sequence goes."""
+    sums = np.empty(len(firsts))
+    for site, first in enumerate(firsts):
+        total = 0.0
+        for j in range(max(0, -first), min(len(table), len(codons) - first)):
+            total += table[np.uint64(j), codons[np.uint64(first + j)]]
+        sums[site] = total
+    return sums

@@ -1,0 +1,135 @@
+"""Site classifiers: networks that tell true signals from the decoys that got through the screen."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from phylocrf.compiled import kernel
+from phylocrf.features.network import Network
+from phylocrf.features.sensor import Sensor
+from phylocrf.features.terms import AtSites, Term
+from phylocrf.genetic_code import CODONS, NO_CODON
+from phylocrf.pileup import VOTES
+from phylocrf.region import ALIGNMENT, N
+from phylocrf.sites import SIGNALS, Kind, Sites
+from phylocrf.strand import Strand
+
+_WINDOWS = {Kind.START: (-24, 24), Kind.DONOR: (-12, 24), Kind.ACCEPTOR: (-45, 9), Kind.STOP: (-12, 18)}
+_FLANK = 90
+_ATG = CODONS.index("ATG")
+# The stretches over which the alignment is summarised: single bases at the site, and ever longer ones away from it.
+_STRETCHES = np.array([-120, -80, -50, -30, -20, -12, *range(-7, 8), 12, 20, 30, 50, 80, 120])
+
+
+@dataclass(frozen=True)
+class SiteNetworks(Sensor):
+    """They see the bases around the site, the triplets of its flanks, and the stops and ATGs in its frame."""
+
+    screens = False
+
+    networks: tuple[Network, ...]
+    """One for each signal."""
+
+    def terms(self, strand: Strand) -> Iterator[Term]:
+        for kind in SIGNALS:
+            yield AtSites((kind.name.lower(),), kind, partial(self.logits, strand, kind))
+
+    def logits(self, strand: Strand, kind: Kind, sites: Sites, rows: np.ndarray) -> np.ndarray:
+        """They have never seen a minor site, and keep silent on it."""
+        inputs = self.inputs(strand, kind, sites.positions[rows], sites.phases[rows])
+        return np.where(sites.minor[rows], 0, self.networks[SIGNALS.index(kind)](inputs))
+
+    @staticmethod
+    def inputs(strand: Strand, kind: Kind, positions: np.ndarray, phases: np.ndarray) -> np.ndarray:
+        """float32 (sites, inputs)"""
+        first, last = _WINDOWS[kind]
+        before, after = np.arange(-_FLANK, -2), np.arange(_FLANK)
+        coding, other = (after, before) if kind in (Kind.START, Kind.ACCEPTOR) else (before, after)
+        codon_starts = positions - phases
+        parts = [
+            _bag(strand.bases, N, positions, np.arange(first, last), np.arange(last - first), 1.0),
+            _bag(strand.codons, NO_CODON, positions, other, np.abs(other) * 2 // (_FLANK + 1), 0.3),
+            _bag(strand.codons, NO_CODON, codon_starts, coding[coding % 3 == 0], np.zeros(_FLANK // 3, int), 0.4),
+            phases[:, None] == np.arange(3),
+        ]
+        if kind is Kind.START:
+            parts.append(_upstream(strand, positions))
+        return np.hstack(parts, dtype=np.float32)
+
+
+@dataclass(frozen=True)
+class AlignedSiteNetworks(SiteNetworks):
+    """They see where the informants are aligned, differ and have gaps, at the site and either side of it."""
+
+    needs = ALIGNMENT
+
+    @staticmethod
+    def inputs(strand: Strand, kind: Kind, positions: np.ndarray, phases: np.ndarray) -> np.ndarray:
+        pile = strand.pileup
+        bounds = np.clip(positions[:, None] + _STRETCHES, 0, len(strand))
+        aligned, different, deleted, shifting = (_sum_between(votes, bounds) for votes in pile[:4])
+        present = np.maximum(aligned, 1)
+        widths = np.diff(_STRETCHES).astype(np.float32)
+        codon_starts = positions - phases
+        periodic = [
+            pile.different.take((codon_starts + place)[:, None] + np.arange(first, first + 45, 3), mode="clip").sum(
+                axis=1
+            )
+            for first in (-90, -45, 0, 45)
+            for place in range(3)
+        ]
+        parts = [
+            (aligned / (widths * VOTES))[:, widths > 1],
+            np.sqrt(different / present) * 2,
+            np.sqrt(deleted / present),
+            np.sqrt(shifting * widths / present),
+            np.sqrt(np.column_stack(periodic) * (16 / present.sum(axis=1, keepdims=True))).clip(0, 1) * 2,
+        ]
+        return np.hstack(parts, dtype=np.float32)
+
+
+def _upstream(strand: Strand, positions: np.ndarray) -> np.ndarray:
+    """How near the last in-frame stop is, and the last ATG of the open frame and of any other."""
+    distances = np.arange(1, 121)
+    at = positions[:, None] - distances
+    codons = np.where(at >= 0, strand.codons.take(at, mode="clip"), NO_CODON)
+    in_frame = distances % 3 == 0
+    closed = np.logical_or.accumulate(strand.code.is_stop[codons] & in_frame, axis=1)
+    atg = codons == _ATG
+    events = (closed, atg & in_frame & ~closed, atg & ~in_frame)
+    return np.hstack([np.logical_or.accumulate(event, axis=1)[:, [8, 20, 44, 80, 119]] for event in events])
+
+
+def _bag(
+    symbols: np.ndarray, unknown: int, positions: np.ndarray, offsets: np.ndarray, groups: np.ndarray, unit: float
+) -> np.ndarray:
+    """(sites, groups * unknown): how often each known symbol stands at the offsets of each group, times `unit`."""
+    counts = np.zeros((len(positions), groups.max() + 1, unknown), np.float32)
+    _count_symbols(symbols, positions.astype(np.int64), offsets, groups, np.float32(unit), counts)
+    return counts.reshape(len(positions), -1 if len(positions) else counts.shape[1] * unknown)
+
+
+@kernel
+def _count_symbols(
+    symbols: np.ndarray, positions: np.ndarray, offsets: np.ndarray, groups: np.ndarray, unit: float, counts: np.ndarray
+) -> None:
+    for site in range(len(positions)):
+        for j in range(len(offsets)):
+            at = np.uint64(positions[site] + offsets[j])
+            if at < len(symbols) and symbols[at] < counts.shape[2]:
+                counts[site, np.uint64(groups[j]), symbols[at]] += unit
+
+
+@kernel
+def _sum_between(votes: np.ndarray, bounds: np.ndarray) -> np.ndarray:
+    """float32 (sites, stretches): the sums between neighbouring bounds."""
+    sums = np.empty((len(bounds), bounds.shape[1] - 1), np.float32)
+    for site in range(len(bounds)):
+        for stretch in range(sums.shape[1]):
+            total = 0
+            for at in range(bounds[site, stretch], bounds[site, stretch + 1]):
+                total += votes[np.uint64(at)]
+            sums[site, stretch] = total
+    return sums

@@ -1,0 +1,1 @@
+"""Gene syntax: from motifs to candidate sites, from sites to a lattice, and from a path to transcripts."""

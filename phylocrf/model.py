@@ -1,0 +1,192 @@
+"""A trained model: its sensors, and weights for each combination of inputs that a sequence may come with."""
+
+import hashlib
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from io import BytesIO
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+import numpy as np
+
+from phylocrf import __version__
+from phylocrf.calibration import Calibration
+from phylocrf.config import Settings
+from phylocrf.dataset import Dataset, Paths
+from phylocrf.decoding import Decoding, Parse, decode
+from phylocrf.features import FAMILIES
+from phylocrf.features.phylogeny import LatentPhylogeny
+from phylocrf.formats.archive import read_archive, write_archive
+from phylocrf.formats.files import FilePath, atomic
+from phylocrf.genes import Gene
+from phylocrf.genetic_code import GeneticCode
+from phylocrf.phylogeny.tree import Tree
+from phylocrf.region import Region
+from phylocrf.scoring import FINAL, SCREEN, Reading, Scorer, Sensors
+
+if TYPE_CHECKING:
+    from phylocrf.prediction import Prediction
+
+
+@dataclass(frozen=True)
+class Situation:
+    """The weights for sequences that come with these optional inputs."""
+
+    inputs: tuple[str, ...]
+    screen: dict[str, float]
+    final: dict[str, float]
+    calibration: Calibration
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """What a model was trained on."""
+
+    bases: int
+    sequences: int
+    genes: int
+    unusable: dict[str, int]
+    """Annotated genes that were treated as unknown, by reason."""
+    completeness: float | None
+    """The share of the genes that the annotation was judged to hold. None if the model trained itself."""
+    version: str = __version__
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model:
+    settings: Settings
+    target: str | None
+    tracks: dict[str, str]
+    """The kind of each track of evidence that it was trained with."""
+    provenance: Provenance
+    situations: tuple[Situation, ...]
+    """The best informed first. The last needs no optional input."""
+    sensors: Sensors
+
+    @property
+    def code(self) -> GeneticCode:
+        return self.sensors.code
+
+    @property
+    def tree(self) -> Tree | None:
+        return self.sensors.relatives.tree if self.sensors.relatives else None
+
+    @property
+    def informants(self) -> tuple[str, ...]:
+        return self.sensors.relatives.species[1:] if self.sensors.relatives else ()
+
+    def predict(self, genome: FilePath | None = None, alignment: Paths = (), **options: Any) -> "Prediction":
+        """The genes of a genome. The options are those of `phylocrf.predict`."""
+        from phylocrf.prediction import predict
+
+        return predict(self, genome, alignment, **options)
+
+    def parse(self, region: Region, inputs: frozenset[str], decoding: Decoding) -> Parse:
+        """The genes of a region that has these inputs, in the coordinates of its sequences."""
+        situation = next(own for own in self.situations if inputs.issuperset(own.inputs))
+        reading = Reading(region, self.sensors.given(frozenset(situation.inputs)))
+        screen, final = self._scorers[situation.inputs]
+        candidates = reading.candidates()
+        graph = reading.survivors(candidates, screen.passes(reading, candidates))
+        parse = decode(graph, final.node_scores(reading, graph), final.slot_scores, decoding)
+        return replace(parse, genes=list(self._finished(parse.genes, region, situation.calibration)))
+
+    def coding_scores(self, region: Region) -> np.ndarray:
+        """(strands, frames, bases): the phylogenetic log-odds of each base being coding, or 0 without that feature."""
+        scores = np.zeros((2, 3, len(region)), np.float32)
+        if sensor := self.sensors.families.get("phylogeny"):
+            for side, strand in enumerate(Reading(region, self.sensors).strands):
+                term = next(iter(sensor.terms(strand)))
+                places = (np.arange(len(region)) - np.arange(3)[:, None]) % 3
+                scores[side] = term.table(np.ones(len(term.names)))[term.symbols, places][:, :: 1 - 2 * side]
+        return scores
+
+    def borrowed(self, dataset: Dataset) -> "Model":
+        """The model for the dataset's species. If they are not its own, their branch lengths are fitted anew."""
+        own = dataset.target == self.target and set(dataset.informants) <= set(self.tree.species if self.tree else ())
+        if own or not (self.informants and dataset.informants):
+            return self
+        from phylocrf.species_tree import fitted_relatives
+
+        relatives = fitted_relatives(dataset, dataset.informants, self.settings)
+        families = {
+            name: replace(sensor, branch_weights=None) if isinstance(sensor, LatentPhylogeny) else sensor
+            for name, sensor in self.sensors.families.items()
+        }
+        return replace(self, target=dataset.target, sensors=Sensors(self.code, relatives, families))
+
+    def named_weights(self) -> dict[str, float]:
+        """The weights that apply when every input is there."""
+        return dict(self.situations[0].final)
+
+    def describe(self) -> str:
+        """What `phylocrf inspect` prints."""
+        trained, groups = self.provenance, ("+".join(own.inputs) or "genome alone" for own in self.situations)
+        if trained.completeness is None:
+            annotation = "none: the model trained itself"
+        else:
+            annotation = f"judged to hold {trained.completeness:.0%} of the genes"
+        facts = {
+            "made by": f"phylocrf {trained.version}",
+            "trained on": f"{trained.genes:,} genes in {trained.bases:,} bases of {trained.sequences:,} sequences",
+            "annotation": annotation,
+            "unusable genes": ", ".join(f"{count} {reason}" for reason, count in trained.unusable.items()),
+            "target": self.target,
+            "tree": self.tree and self.tree.newick(),
+            "evidence": ", ".join(f"{name} ({kind})" for name, kind in self.tracks.items()),
+            "weights for": ", ".join(groups),
+            "shortest intron": self.sensors.lengths.shortest_intron,
+        }
+        settings = msgspec.yaml.encode(self.settings).decode().splitlines()
+        return "\n".join(
+            [
+                *(f"{name:16} {value or 'none'}" for name, value in facts.items()),
+                "\nsettings",
+                *(f"  {line}" for line in settings),
+                "\nweights",
+                *(f"  {name:56}{weight:9.3f}" for name, weight in self.named_weights().items()),
+            ]
+        )
+
+    def save(self, path: FilePath) -> None:
+        with atomic(path) as draft:
+            draft.write_bytes(self._bytes())
+
+    @classmethod
+    def load(cls, path: FilePath) -> "Model":
+        def build(content: dict[str, Any], convert: Any) -> "Model":
+            stored = content["sensors"]["families"]
+            content["sensors"]["families"] = {}
+            model = convert(content, cls)
+            families = {name: convert(own, FAMILIES[name.partition(":")[0]]) for name, own in stored.items()}
+            return replace(model, sensors=replace(model.sensors, families=families))
+
+        return read_archive(path, build)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return hashlib.sha256(self._bytes()).hexdigest()
+
+    def _bytes(self) -> bytes:
+        write_archive(buffer := BytesIO(), self)
+        return buffer.getvalue()
+
+    @cached_property
+    def _scorers(self) -> dict[tuple[str, ...], tuple[Scorer, Scorer]]:
+        return {
+            own.inputs: (Scorer(self.sensors, SCREEN, own.screen), Scorer(self.sensors, FINAL, own.final))
+            for own in self.situations
+        }
+
+    def _finished(self, genes: list[Gene], region: Region, calibration: Calibration) -> Iterator[Gene]:
+        """With calibrated scores, on their own sequences."""
+        starts = region.pieces[:, 0]
+        counts_support = any(kind != "numbers" for kind in self.tracks.values())
+        for gene in genes:
+            transcripts = (calibration.scored(own) for own in gene.transcripts)
+            if not counts_support:
+                transcripts = (replace(own, supported_introns=None) for own in transcripts)
+            piece = np.searchsorted(starts, gene.start, "right") - 1
+            span = region.spans[piece]
+            yield Gene("", tuple(transcripts)).moved(span.sequence, span.start - int(starts[piece]))

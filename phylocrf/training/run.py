@@ -1,0 +1,32 @@
+"""What stays the same throughout one training run."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from phylocrf.config import Settings
+from phylocrf.genetic_code import GeneticCode
+from phylocrf.parallel import Progress, Result, Task, in_order
+from phylocrf.phylogeny.relatives import Relatives
+
+
+@dataclass(frozen=True)
+class Run:
+    settings: Settings
+    code: GeneticCode
+    relatives: Relatives | None
+    tracks: Mapping[str, str]
+    """The kind of each track of evidence."""
+    threads: int = 1
+    progress: Progress | None = None
+
+    def each(self, stage: str, work: Callable[[Task], Result], tasks: Sequence[Task]) -> Iterator[Result]:
+        """Work on the threads, with progress."""
+        for _, result in zip(self.counted(stage, tasks), in_order(work, tasks, self.threads), strict=True):
+            yield result
+
+    def counted(self, stage: str, tasks: Sequence[Task]) -> Iterator[Task]:
+        """The tasks, with progress."""
+        for done in range(len(tasks) + 1):
+            if self.progress:
+                self.progress(stage, done, len(tasks))
+            yield from tasks[done : done + 1]

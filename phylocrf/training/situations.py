@@ -1,0 +1,49 @@
+"""Weights and calibration for each combination of inputs, so that a model predicts well from whatever it is given."""
+
+from collections.abc import Iterable, Sequence
+from itertools import product
+
+import numpy as np
+
+from phylocrf.calibration import Calibration, fit_regression, regressors
+from phylocrf.decoding import Decoding, decode
+from phylocrf.region import ALIGNMENT, MASK
+from phylocrf.scoring import Weights
+from phylocrf.training.examples import Example
+from phylocrf.training.objective import Likelihood
+
+# An input is given weights only if the sequences that have it hold this many genes, or half of them all.
+_FEWEST_GENES = 30
+
+
+def situations(examples: Sequence[Example]) -> list[frozenset[str]]:
+    """With and without the alignment and the mask; with all tracks, all but one, and none. The best informed first."""
+    tracks = frozenset().union(*(example.block.inputs for example in examples)) - {ALIGNMENT, MASK}
+    evidence = dict.fromkeys([tracks, *(tracks - {track} for track in sorted(tracks)), frozenset[str]()])
+    enough = min(_FEWEST_GENES, _genes(examples) / 2)
+    combined = (own.union(*others) for own, *others in product(evidence, ([ALIGNMENT], []), ([MASK], [])))
+    return [inputs for inputs in combined if _genes(own for own in examples if own.block.inputs >= inputs) >= enough]
+
+
+def calibrate(likelihood: Likelihood, weights: Weights, complete: bool) -> Calibration:
+    """From predictions by sensors that have not seen them. Where the annotation is silent, so is the calibration."""
+    vector = likelihood.vector(weights)
+    transcripts, exons, transcripts_right, exons_right = [], [], [], []
+    for design in likelihood.designs:
+        example, scores = design.example, likelihood.scores(design, vector)[design.graph.rows]
+        chains = {(own.strand, own.exons) for gene in example.genes for own in gene.transcripts}
+        true_exons = {(strand, exon) for strand, chain in chains for exon in chain}
+        for gene in decode(design.graph, scores, likelihood.slot_scores(vector), Decoding()).genes:
+            own = gene.transcripts[0]
+            cut = own.partial and any(own.start <= at <= own.end for at in example.block.cuts)
+            if not cut and (example.annotates(gene) or (complete and not example.doubts(gene))):
+                whole, parts = regressors(own)
+                transcripts.append(whole)
+                exons.append(parts)
+                transcripts_right.append((own.strand, own.exons) in chains)
+                exons_right += [(own.strand, exon) in true_exons for exon in own.exons]
+    return Calibration(fit_regression(transcripts, transcripts_right), fit_regression(exons, exons_right))
+
+
+def _genes(examples: Iterable[Example]) -> int:
+    return sum(len(example.genes) for example in examples)
