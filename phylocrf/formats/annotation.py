@@ -10,7 +10,7 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from phylocrf.formats.files import FilePath, Source
-from phylocrf.formats.gff import Row, check_interval, groups, parse_attributes, read_rows, split_values
+from phylocrf.formats.gff import PHASES, Row, check_interval, groups, parse_attributes, read_rows, split_values
 from phylocrf.formats.gff3 import phases
 from phylocrf.genes import Gene, Interval, Transcript
 
@@ -18,7 +18,8 @@ log = logging.getLogger(__name__)
 
 _SNAP_EXONS = frozenset({"Einit", "Eterm", "Esngl"})
 CODING_TYPES = frozenset({"CDS", "cds", "coding_exon"}) | _SNAP_EXONS
-_PARTS = CODING_TYPES | {"start_codon", "stop_codon", "Selenocysteine"}
+_KEPT_APART = frozenset({"coding_exon", "start_codon", "stop_codon", "Selenocysteine"})
+_PARTS = CODING_TYPES | _KEPT_APART
 _IRRELEVANT = frozenset(
     {"exon", "intron", "UTR", "five_prime_UTR", "three_prime_UTR", "five_prime_utr", "three_prime_utr"}
     | {"match", "match_part", "cDNA_match", "EST_match", "protein_match", "expressed_sequence_match"}
@@ -110,17 +111,27 @@ def _collect(source: Source) -> tuple[dict[tuple[str, str, str], _Draft], dict[K
     for row in read_rows(source, _IRRELEVANT):
         if row.type in _PARTS or (row.type == "Exon" and row.source.upper() == "SNAP"):
             check_interval(row, source)
-            attributes = parse_attributes(row.attributes)
-            for name in (names := groups(row, attributes)):
-                key = row.sequence, name, row.strand
-                if key not in drafts:
-                    drafts[key] = _Draft(row.source, shared=len(names) > 1)
-                _note(drafts[key], row, attributes)
+            _add_part(row, drafts)
         elif "ID" in row.attributes and "ID" in (attributes := parse_attributes(row.attributes)):
             parent, name = _parent(row, attributes), unquote(attributes["ID"])
             if parent.parent != name:  # Some files give a gene and its transcript the same ID.
                 parents[row.sequence, name] = parent
     return drafts, parents
+
+
+def _add_part(row: Row, drafts: dict[tuple[str, str, str], _Draft]) -> None:
+    attributes = parse_attributes(row.attributes)
+    piece = _Piece(row.start, row.end, PHASES.get(row.phase, -1), attributes.get("ID", ""))
+    names, marks, oddity = groups(row, attributes), _marks(row, attributes), _oddity(row, attributes)
+    gene = unquote(attributes.get("gene_id", ""))
+    for name in names:
+        key = row.sequence, name, row.strand
+        if key not in drafts:
+            drafts[key] = _Draft(row.source, gene, shared=len(names) > 1)
+        draft = drafts[key]
+        draft.pieces[row.type if row.type in _KEPT_APART else "CDS"].append(piece)
+        draft.marks |= marks
+        draft.oddity = draft.oddity or oddity
 
 
 def _parent(row: Row, attributes: dict[str, str]) -> _Parent:
@@ -140,24 +151,26 @@ def _is_pseudo(row: Row, attributes: dict[str, str]) -> bool:
     return "pseudogen" in " ".join(kinds) or attributes.get("pseudo", "").lower() == "true"
 
 
-def _note(draft: _Draft, row: Row, attributes: dict[str, str]) -> None:
-    phase = int(row.phase) if row.phase in ("0", "1", "2") else -1
-    kind = row.type if row.type in ("coding_exon", "start_codon", "stop_codon", "Selenocysteine") else "CDS"
-    draft.pieces[kind].append(_Piece(row.start, row.end, phase, attributes.get("ID", "")))
-    draft.gene = draft.gene or unquote(attributes.get("gene_id", ""))
-    if row.source.upper() == "SNAP" and row.type not in ("CDS", "start_codon", "stop_codon"):
-        draft.marks.update(("snap", row.type))
-    if "pseudo" in row.attributes or "pseudo" in row.source:
-        draft.marks.update(["pseudo"] if _is_pseudo(row, attributes) else [])
-    draft.marks.update(attributes.keys() & {"start_range", "end_range"})
-    draft.marks.update(["partial"] if attributes.get("partial") == "true" else [])
-    draft.marks.update(tag for tag in ("cds_start_NF", "cds_end_NF") if tag in attributes.get("tag", ""))
-    if kind == "Selenocysteine" or "aa:Sec" in attributes.get("transl_except", ""):
-        draft.oddity = "selenoprotein"
-    elif "transl_except" in attributes:
-        draft.oddity = draft.oddity or "translation exception"
-    elif "exception" in attributes:
-        draft.oddity = draft.oddity or unquote(attributes["exception"]).partition(",")[0][:60]
+def _marks(row: Row, attributes: dict[str, str]) -> set[str]:
+    """What the row says of its transcript's ends, and whether that is a pseudogene's."""
+    marks = attributes.keys() & {"start_range", "end_range"}
+    if "tag" in attributes:
+        marks |= {"cds_start_NF", "cds_end_NF"}.intersection(split_values(attributes["tag"]))
+    if attributes.get("partial") == "true":
+        marks.add("partial")
+    if ("pseudo" in row.attributes or "pseudo" in row.source) and _is_pseudo(row, attributes):
+        marks.add("pseudo")
+    if row.type in _SNAP_EXONS or row.type == "Exon":
+        marks |= {"snap", row.type}
+    return marks
+
+
+def _oddity(row: Row, attributes: dict[str, str]) -> str:
+    if row.type == "Selenocysteine" or "aa:Sec" in attributes.get("transl_except", ""):
+        return "selenoprotein"
+    if "transl_except" in attributes:
+        return "translation exception"
+    return unquote(attributes.get("exception", "")).partition(",")[0][:60]
 
 
 def _transcripts(sequence: str, name: str, strand: str, draft: _Draft) -> Iterator[tuple[Transcript, str]]:

@@ -42,6 +42,8 @@ class Source:
 
     def text(self) -> Iterator[bytes]:
         """Chunks with no byte-order mark, in which every line, even the last, ends in a line feed."""
+        if b"\0" in self.head:
+            raise InputError("expected text in UTF-8, and found binary data or UTF-16", self.path)
         last = b"\n"
         for chunk in chain([self.head.removeprefix(codecs.BOM_UTF8)], self._rest):
             plain = chunk.removeprefix(b"\n") if last == b"\r" else chunk

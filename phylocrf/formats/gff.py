@@ -9,6 +9,7 @@ from phylocrf.errors import InputError
 from phylocrf.formats.files import Source
 
 MAX_COORDINATE = 1 << 40
+PHASES = {"0": 0, "1": 1, "2": 2}
 
 _GROUP_KEYS = ("Parent", "transcript_id", "Transcript", "CDS", "name", "ID", "gene_id", "")
 """Where the dialects say which transcript a row is part of."""

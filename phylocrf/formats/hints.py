@@ -9,7 +9,7 @@ from functools import lru_cache
 from phylocrf.errors import InputError
 from phylocrf.formats.claims import BATCH, GENES, STRANDS, TRANSCRIPTS, Batch, Claim, count, in_batches, spliced
 from phylocrf.formats.files import Source
-from phylocrf.formats.gff import check_interval, groups, parse_attributes, read_rows
+from phylocrf.formats.gff import PHASES, check_interval, groups, parse_attributes, read_rows
 from phylocrf.genes import Interval
 from phylocrf.region import Hint
 
@@ -48,7 +48,7 @@ def read_hints(source: Source) -> Iterator[Batch]:
             continue
         check_interval(row, source)
         if kind == GENES and hint in (Hint.COVERAGE, Hint.CODING):
-            hint, support = Hint.CODING, int(row.phase) if row.phase in ("0", "1", "2") else -1
+            hint, support = Hint.CODING, PHASES.get(row.phase, -1)
         claims[kind].append((row.sequence, row.start, row.end, hint, STRANDS.get(row.strand, 0), support))
         if len(claims[kind]) == BATCH:
             yield from in_batches(kind, claims[kind])

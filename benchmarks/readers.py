@@ -1,0 +1,108 @@
+"""CPU time and peak memory of the readers on simulated inputs, beside a program that only decodes the same file.
+
+python benchmarks/readers.py SCRATCH [--scale 0.1]
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+import numpy as np
+from xopen import xopen
+
+LETTERS = np.frombuffer(b"ACGT", np.uint8)
+BLOCK = 200
+LOAD = """
+import sys
+from phylocrf.dataset import Dataset
+Dataset.open(genome=sys.argv[1], **{sys.argv[2]: sys.argv[3]})
+"""
+DECOMPRESS = """
+import sys
+from phylocrf.formats.files import Source
+for path in sys.argv[1:]:
+    for _ in Source(path).chunks(): pass
+"""
+
+
+def measure(*command: object) -> str:
+    process = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"{command[0]} failed")
+    return f"{usage.ru_utime + usage.ru_stime:6.1f} s {usage.ru_maxrss >> 10:5} MB"
+
+
+def alignment(folder: Path, sequences: int, length: int, species: int, shuffled: bool = False) -> tuple[Path, Path]:
+    """Each sequence repeats one stretch, so that the files are quick to make. It is too long for gzip to see."""
+    random = np.random.default_rng(0)
+    target = random.choice(LETTERS, (500, BLOCK))
+    changed = random.random((species - 1, *target.shape)) < 0.2
+    others = np.where(changed, random.choice(np.append(LETTERS, np.uint8(ord("-"))), changed.shape), target)
+    rows = [
+        b"".join(
+            b"s s%d.x 0 %d + 999 %s\n" % (number, np.sum(row != ord("-")), row.tobytes())
+            for number, row in enumerate(others[:, index])
+        )
+        for index in range(len(target))
+    ]
+    genome, maf, each = folder / "genome.fa.gz", folder / "alignment.maf.gz", length // BLOCK
+    with xopen(genome, "wb", 1, threads=0) as stream:
+        for index in range(sequences * each):
+            stream.write((b"" if index % each else b">c%d\n" % (index // each)) + target[index % 500].tobytes() + b"\n")
+    with xopen(maf, "wb", 1, threads=0) as stream:
+        for index in random.permutation(sequences * each) if shuffled else range(sequences * each):
+            place = index // each, index % each * BLOCK, BLOCK, each * BLOCK, target[index % 500].tobytes()
+            stream.write(b"a\ns t.c%d %d %d + %d %s\n" % place + rows[index % 500])
+    return genome, maf
+
+
+def reads(folder: Path, count: int, is_sorted: bool) -> tuple[Path, Path]:
+    """Reads of 100 bases from 10,000 genes of very unequal expression, a quarter of them spliced."""
+    random, genes, spacing = np.random.default_rng(0), 10_000, 5000
+    bases = random.choice(LETTERS, (genes, spacing))
+    bases[:, [1000, 1001, 1098, 1099]] = list(b"GTAG")
+    genome, bam = folder / "genome.fa", folder / "reads.bam"
+    genome.write_bytes(b">c\n" + bases.tobytes())
+    expression = random.lognormal(0, 2, genes)
+    offsets = np.where(random.random(count) < 0.25, random.integers(905, 995, count), random.integers(900, size=count))
+    starts = random.choice(genes, count, p=expression / expression.sum()) * spacing + offsets
+    qualities = [random.choice(list(b"FFFFFFF:,"), 100).astype(np.uint8).tobytes() for _ in range(5000)]
+    with subprocess.Popen(["samtools", "view", "-1", "-o", bam], stdin=subprocess.PIPE) as samtools:
+        samtools.stdin.write(b"@SQ\tSN:c\tLN:%d\n" % bases.size)
+        for number, start in enumerate(np.sort(starts) if is_sorted else starts):
+            left = 1000 - start % spacing
+            cigar = b"%dM100N%dM" % (left, 100 - left) if left < 100 else b"100M"
+            fields = number, start + 1, cigar, bases.ravel()[start : start + 100].tobytes(), qualities[number % 5000]
+            samtools.stdin.write(b"read%d\t0\tc\t%d\t60\t%s\t*\t0\t0\t%s\t%s\tNH:i:1\tXS:A:+\n" % fields)
+    return genome, bam
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("scratch", type=Path)
+    parser.add_argument("--scale", type=float, default=1)
+    parser.add_argument("--only", choices=["maf", "bam"])
+    arguments = parser.parse_args()
+    folder, scale, python = arguments.scratch, arguments.scale, (sys.executable, "-c")
+    folder.mkdir(parents=True, exist_ok=True)
+    # Linux counts the memory of this process towards its children's peak, so the inputs are made in another.
+    with ProcessPoolExecutor(1) as maker:
+        shapes = [(1, 25e7 * scale, 12), (1e5 * scale, 1000, 12), (1, 1e7 * scale, 100), (1, 1e7 * scale, 12, True)]
+        for shape in shapes if arguments.only != "bam" else ():
+            genome, maf = maker.submit(alignment, folder, *map(int, shape)).result()
+            name = "{:,.0f} x {:,.0f} bases, {} species".format(*shape) + ", shuffled" * (len(shape) > 3)
+            ours = measure(*python, LOAD, genome, "alignment", maf)
+            print(f"{name:50} {ours}   decompression {measure(*python, DECOMPRESS, genome, maf)}", flush=True)
+        for count, is_sorted in [(2e6, True), (1e7, True), (1e7, False)] if arguments.only != "maf" else ():
+            genome, bam = maker.submit(reads, folder, int(count * scale), is_sorted).result()
+            name = f"{count * scale:,.0f} reads, {'sorted' if is_sorted else 'unsorted'}"
+            ours = measure(*python, LOAD, genome, "evidence", bam)
+            print(f"{name:50} {ours}   samtools view {measure('samtools', 'view', bam)}", flush=True)
+
+
+if __name__ == "__main__":
+    main()
