@@ -1,6 +1,7 @@
-"""Small simulated alignments, and the files that our programs and PHAST read them from."""
+"""Small simulated alignments, the files that our programs and PHAST read and write, and ways to compare trees."""
 
 import numpy as np
+import pybigtools
 
 from phylocrf.formats.newick import parse_tree
 from phylocrf.phylogeny.simulation import evolve
@@ -40,3 +41,30 @@ def write_mod(path, model, tree=TREE, extra=""):
     head = f"ALPHABET: A C G T\nORDER: 0\nSUBST_MOD: REV\n{extra}BACKGROUND: {frequencies}\nRATE_MAT:\n"
     path.write_text(head + "".join(f"  {row}\n" for row in matrix) + f"TREE: {tree.newick()}\n")
     return path
+
+
+def read_bigwig(path):
+    track = pybigtools.open(str(path))
+    return track.values("chr", 0, track.chroms()["chr"], fillna=0)
+
+
+def read_wiggle(text, length):
+    values = np.zeros(length)
+    for section in text.split("start=")[1:]:
+        start, _, *numbers = section.partition("fixedStep")[0].split()
+        values[int(start) - 1 :][: len(numbers)] = np.array(numbers, float)
+    return values
+
+
+def clades(tree):
+    """The leaves under each node."""
+    under = [frozenset({name} - {""}) for name in tree.names]
+    for node, parent in enumerate(tree.parents[:-1]):
+        under[parent] |= under[node]
+    return under
+
+
+def splits(tree, target):
+    """The length of each branch of the unrooted tree, by the leaves on its far side from the target."""
+    tree = tree.rooted_at(target)
+    return dict(zip(clades(tree)[:-2], tree.lengths, strict=False))

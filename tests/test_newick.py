@@ -15,7 +15,7 @@ from phylocrf.errors import InputError
 from phylocrf.formats.newick import MAX_DEPTH, MAX_LEAVES, SHORTEST_BRANCH, parse_tree, read_tree
 from phylocrf.formats.phast import parse_model
 from phylocrf.phylogeny.tree import Tree
-from tests.alignments import GTR, write_mod
+from tests.alignments import GTR, clades, write_mod
 
 CLEAN = "((a:0.1,b_1:0.2):0.3,(c:0.4,d:0.5,7:0.6):0.7);"
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=200)
@@ -127,17 +127,10 @@ def test_pruning_and_rerooting_agree_with_ete3(seed):
     assert ours.newick() == parse_tree(random_newick(seed)).newick()
     theirs.prune(kept, preserve_branch_length=True)
     for tree in (ours.pruned(kept), ours.pruned(kept).rooted_at("s3")):
-        assert clades(tree) == {frozenset(node.get_leaf_names()) for node in theirs.traverse()}
+        assert set(clades(tree)) == {frozenset(node.get_leaf_names()) for node in theirs.traverse()}
         distances = [theirs.get_distance(a, b) for a, b in combinations(kept, 2)]
         assert tree.distances(kept)[np.triu_indices(len(kept), 1)] == pytest.approx(distances)
         theirs.set_outgroup("s3")
-
-
-def clades(tree):
-    under = [{name} - {""} for name in tree.names]
-    for node, parent in enumerate(tree.parents[:-1]):
-        under[parent] |= under[node]
-    return set(map(frozenset, under))
 
 
 @seeded

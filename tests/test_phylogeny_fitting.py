@@ -12,7 +12,7 @@ from phylocrf.phylogeny.distances import neighbour_joining
 from phylocrf.phylogeny.fitting import FAMILIES, _Likelihood, fit_model, fit_tree, thinned
 from phylocrf.region import BASE_BITS
 from phylocrf.species_tree import aligned_sample, build_tree
-from tests.alignments import GTR, SPECIES, TREE, simulated, texts, write_fasta, write_maf
+from tests.alignments import GTR, SPECIES, TREE, simulated, splits, texts, write_fasta, write_maf
 
 MIXTURE = replace(GTR, rates=np.array([0.1, 1.9]), rate_weights=np.array([0.5, 0.5]))
 
@@ -20,15 +20,6 @@ MIXTURE = replace(GTR, rates=np.array([0.1, 1.9]), rate_weights=np.array([0.5, 0
 def counted(rows):
     columns = distinct_columns(rows[0], rows[1:])
     return columns.patterns, columns.counts
-
-
-def splits(tree, target):
-    """The length of each branch of the unrooted tree, by the leaves on its far side from the target."""
-    tree = tree.rooted_at(target)
-    under = [{name} - {""} for name in tree.names]
-    for node, parent in enumerate(tree.parents[:-1]):
-        under[parent] |= under[node]
-    return {frozenset(leaves): length for leaves, length in zip(under[:-2], tree.lengths, strict=False)}
 
 
 @pytest.mark.parametrize("family", FAMILIES)

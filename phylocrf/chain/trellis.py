@@ -16,6 +16,10 @@ _SMALL, _LARGE = 1e-30, 1e30
 # A state with less than this is dropped, before its backward sum can overflow.
 _NOTHING = 1e-280
 
+Pair = tuple[int, ...]
+"""Empty unless the chain has two states. A tuple's length is part of its type, so that common case is compiled apart,
+with its loops unrolled."""
+
 
 class Counts(NamedTuple):
     """A score, and how often each part of a Trellis is used in it: which is also its gradient."""
@@ -51,15 +55,16 @@ class Trellis:
 
     def marginals(self) -> np.ndarray:
         """(positions, labels): the probability of each label."""
-        emissions = self.emissions if self.rows is None else self.emissions.take(self.rows, axis=0)
-        return Trellis(self.start, self.transitions, emissions, self.offsets).expected().emissions
+        return self._sums(backward=True, by_position=True).emissions
 
     def best_states(self) -> np.ndarray:
         """(positions,): the highest-scoring path. A state modulo the number of labels is its label."""
         states = np.empty(self.offsets[-1], np.int64)
         best = np.empty((self._longest, len(self.start)))
         transitions, emissions = np.ascontiguousarray(self.transitions), np.ascontiguousarray(self.emissions)
-        _require_possible(_viterbi(self.start, transitions, emissions, self._rows, self.offsets, best, states))
+        _require_possible(
+            _viterbi(self._pair, self.start, transitions, emissions, self._rows, self.offsets, best, states)
+        )
         return states
 
     def best(self) -> Counts:
@@ -82,17 +87,25 @@ class Trellis:
         return np.arange(len(self.emissions), dtype=np.int32) if self.rows is None else self.rows
 
     @property
+    def _pair(self) -> Pair:
+        return (0, 1) if len(self.start) == 2 == self.transitions.shape[1] else ()
+
+    @property
     def _longest(self) -> int:
         return int(np.diff(self.offsets).max(initial=0))
 
-    def _sums(self, backward: bool) -> Counts:
+    def _sums(self, backward: bool, by_position: bool = False) -> Counts:
         rows, sequences = self._rows, len(self.offsets) - 1
         shifted, peaks = _below_peaks(np.ascontiguousarray(self.emissions))
         emissions = np.exp(shifted, out=shifted)
         start, transitions = (np.exp(part - part.max(), order="C") for part in (self.start, self.transitions))
-        counts = [np.zeros(part.shape) for part in (start, transitions, emissions)]
+        tallied = (len(rows) if by_position else len(emissions), emissions.shape[1])
+        counts = [np.zeros(shape) for shape in (start.shape, transitions.shape, tallied)]
+        tallies = np.arange(len(rows), dtype=np.int32) if by_position else rows
         alpha = np.empty((self._longest, len(start)))
-        log_z = _sweep(start, transitions, emissions, rows, self.offsets, peaks, alpha, backward, *counts)
+        log_z = _sweep(
+            self._pair, start, transitions, emissions, rows, self.offsets, peaks, alpha, backward, tallies, *counts
+        )
         log_z += sequences * self.start.max() + (len(rows) - sequences) * self.transitions.max()
         if backward:
             _require_possible(log_z)
@@ -120,6 +133,7 @@ def _below_peaks(emissions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 @kernel
 def _sweep(
+    pair: Pair,
     start: np.ndarray,
     transitions: np.ndarray,
     emissions: np.ndarray,
@@ -128,6 +142,7 @@ def _sweep(
     peaks: np.ndarray,
     alpha: np.ndarray,
     backward: bool,
+    tallies: np.ndarray,
     start_counts: np.ndarray,
     transition_counts: np.ndarray,
     emission_counts: np.ndarray,
@@ -136,16 +151,18 @@ def _sweep(
     log_z, scales = 0.0, np.empty(len(alpha))
     for sequence in range(len(offsets) - 1):
         own = rows[offsets[sequence] : offsets[sequence + 1]]
-        log_z += _forward(start, transitions, emissions, own, alpha, scales)
+        log_z += _forward(pair, start, transitions, emissions, own, alpha, scales)
         for row in own:
             log_z += peaks[row]
         if backward and log_z > -np.inf:
-            _backward(transitions, emissions, own, alpha, scales, start_counts, transition_counts, emission_counts)
+            counts = tallies[offsets[sequence] :], start_counts, transition_counts, emission_counts
+            _backward(pair, transitions, emissions, own, alpha, scales, *counts)
     return log_z
 
 
 @kernel
 def _forward(
+    pair: Pair,
     start: np.ndarray,
     transitions: np.ndarray,
     emissions: np.ndarray,
@@ -154,7 +171,7 @@ def _forward(
     scales: np.ndarray,
 ) -> float:
     """alpha[t, s'] = scales[t] * emission[t, k] * sum over steps (s, k, s') of alpha[t - 1, s] * transition[s, k]."""
-    states, labels = transitions.shape
+    states, labels = (2, 2) if len(pair) else transitions.shape
     log_z, histories = 0.0, states // labels
     for at in range(len(rows)):
         row, total = rows[at], 0.0
@@ -185,28 +202,31 @@ def _forward(
 
 @kernel
 def _backward(
+    pair: Pair,
     transitions: np.ndarray,
     emissions: np.ndarray,
     rows: np.ndarray,
     alpha: np.ndarray,
     scales: np.ndarray,
+    tallies: np.ndarray,
     start_counts: np.ndarray,
     transition_counts: np.ndarray,
     emission_counts: np.ndarray,
 ) -> None:
     """beta[t - 1, s] = sum over k of transition[s, k] * scales[t] * emission[t, k] * beta[t, s'].
 
-    Adds to the counts; those of the transitions are still to be multiplied by the transitions.
+    Adds to the counts: position t to row tallies[t] of the emissions'. Those of the transitions are still to be
+    multiplied by the transitions.
     """
-    states, labels = transitions.shape
+    states, labels = (2, 2) if len(pair) else transitions.shape
     histories = states // labels
     beta, ahead = np.ones(states), np.empty((histories, labels))
     for at in range(len(rows) - 1, -1, -1):
-        row, scale = rows[at], scales[at]
+        row, tally, scale = rows[at], tallies[at], scales[at]
         for history in range(histories):
             for label in range(labels):
                 state = np.uint64(history * labels + label)
-                emission_counts[row, label] += alpha[at, state] * beta[state]
+                emission_counts[tally, label] += alpha[at, state] * beta[state]
                 ahead[history, label] = scale * emissions[row, label] * beta[state]
         if at == 0:
             break
@@ -225,6 +245,7 @@ def _backward(
 
 @kernel
 def _viterbi(
+    pair: Pair,
     start: np.ndarray,
     transitions: np.ndarray,
     emissions: np.ndarray,
@@ -234,7 +255,7 @@ def _viterbi(
     path: np.ndarray,
 ) -> float:
     """`_forward` with a maximum for the sum, on logs. The way back is found again, not stored. Returns the score."""
-    states, labels = transitions.shape
+    states, labels = (2, 2) if len(pair) else transitions.shape
     score, histories = 0.0, states // labels
     for sequence in range(len(offsets) - 1):
         offset, length = offsets[sequence], offsets[sequence + 1] - offsets[sequence]

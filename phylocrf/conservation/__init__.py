@@ -26,6 +26,8 @@ from phylocrf.species_tree import aligned_sample, dataset_species, fitted_tree
 
 # The bases that Baum-Welch sees: enough for a thousand elements or more.
 _SAMPLE = 1_000_000
+# Of the probabilities that are written. A third would triple the file, and the time that it takes to write.
+_DECIMALS = 2
 
 
 @dataclass(frozen=True)
@@ -88,7 +90,7 @@ def conserve(
             nonlocal aligned, conserved
             for done, pieces in enumerate(in_order(score, tasks, threads or usable_cores()), 1):
                 for piece in pieces:
-                    add(piece.span, piece.probabilities)
+                    add(piece.span, piece.probabilities.round(_DECIMALS))
                     known = piece.probabilities[~np.isnan(piece.probabilities)]
                     aligned, conserved = aligned + len(known), conserved + float(known.sum())
                     yield from piece.elements
