@@ -1,17 +1,16 @@
-"""CPU time and peak memory of the readers on simulated inputs, beside a program that only decodes the same file.
-
-python benchmarks/readers.py SCRATCH [--scale 0.1]
-"""
+"""The readers on simulated inputs, beside programs that only decode them: `python -m benchmarks.readers`."""
 
 import argparse
-import os
 import subprocess
 import sys
-from concurrent.futures import ProcessPoolExecutor
+import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 from xopen import xopen
+
+from benchmarks.measure import measure, table
 
 LETTERS = np.frombuffer(b"ACGT", np.uint8)
 BLOCK = 200
@@ -26,14 +25,6 @@ from phylocrf.formats.files import Source
 for path in sys.argv[1:]:
     for _ in Source(path).chunks(): pass
 """
-
-
-def measure(*command: object) -> str:
-    process = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"{command[0]} failed")
-    return f"{usage.ru_utime + usage.ru_stime:6.1f} s {usage.ru_maxrss >> 10:5} MB"
 
 
 def alignment(folder: Path, sequences: int, length: int, species: int, shuffled: bool = False) -> tuple[Path, Path]:
@@ -81,27 +72,31 @@ def reads(folder: Path, count: int, is_sorted: bool) -> tuple[Path, Path]:
     return genome, bam
 
 
+def maf_rows(folder: Path) -> Iterator[list[object]]:
+    for shape in (1, 250_000_000, 12), (100_000, 1000, 12), (1, 10_000_000, 100), (1, 10_000_000, 12, True):
+        genome, maf = alignment(folder, *shape)
+        ours = measure(sys.executable, "-c", LOAD, genome, "alignment", maf)
+        name = "{:,} x {:,} bases, {} species".format(*shape) + ", shuffled" * (len(shape) > 3)
+        yield [name, ours.cpu, ours.megabytes, measure(sys.executable, "-c", DECOMPRESS, genome, maf).cpu]
+
+
+def bam_rows(folder: Path) -> Iterator[list[object]]:
+    for count, is_sorted in (2_000_000, True), (20_000_000, True), (20_000_000, False):
+        genome, bam = reads(folder, count, is_sorted)
+        ours = measure(sys.executable, "-c", LOAD, genome, "evidence", bam)
+        name = f"{count:,} reads, {'sorted' if is_sorted else 'unsorted'}"
+        yield [name, ours.cpu, ours.megabytes, measure("samtools", "view", bam).cpu]
+
+
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("scratch", type=Path)
-    parser.add_argument("--scale", type=float, default=1)
+    parser = argparse.ArgumentParser("python -m benchmarks.readers", description=__doc__)
     parser.add_argument("--only", choices=["maf", "bam"])
-    arguments = parser.parse_args()
-    folder, scale, python = arguments.scratch, arguments.scale, (sys.executable, "-c")
-    folder.mkdir(parents=True, exist_ok=True)
-    # Linux counts the memory of this process towards its children's peak, so the inputs are made in another.
-    with ProcessPoolExecutor(1) as maker:
-        shapes = [(1, 25e7 * scale, 12), (1e5 * scale, 1000, 12), (1, 1e7 * scale, 100), (1, 1e7 * scale, 12, True)]
-        for shape in shapes if arguments.only != "bam" else ():
-            genome, maf = maker.submit(alignment, folder, *map(int, shape)).result()
-            name = "{:,.0f} x {:,.0f} bases, {} species".format(*shape) + ", shuffled" * (len(shape) > 3)
-            ours = measure(*python, LOAD, genome, "alignment", maf)
-            print(f"{name:50} {ours}   decompression {measure(*python, DECOMPRESS, genome, maf)}", flush=True)
-        for count, is_sorted in [(2e6, True), (1e7, True), (1e7, False)] if arguments.only != "maf" else ():
-            genome, bam = maker.submit(reads, folder, int(count * scale), is_sorted).result()
-            name = f"{count * scale:,.0f} reads, {'sorted' if is_sorted else 'unsorted'}"
-            ours = measure(*python, LOAD, genome, "evidence", bam)
-            print(f"{name:50} {ours}   samtools view {measure('samtools', 'view', bam)}", flush=True)
+    only = parser.parse_args().only
+    with tempfile.TemporaryDirectory() as folder:
+        if only != "bam":
+            table("MAF", ["Input", "CPU s", "MB", "Decompression, CPU s"], maf_rows(Path(folder)))
+        if only != "maf":
+            table("BAM", ["Input", "CPU s", "MB", "samtools view, CPU s"], bam_rows(Path(folder)))
 
 
 if __name__ == "__main__":

@@ -2,13 +2,17 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from typing import Any
 
+from phylocrf.config import Config, load_settings
 from phylocrf.dataset import Dataset, Paths
 from phylocrf.errors import InputError
 from phylocrf.formats.files import FilePath
 from phylocrf.formats.newick import read_tree
 from phylocrf.genes import Gene
 from phylocrf.genetic_code import GeneticCode
+from phylocrf.model import Model
+from phylocrf.prediction.inputs import check_inputs, open_inputs
 from phylocrf.region import Hint
 
 
@@ -57,33 +61,42 @@ def check(
     genes: FilePath | None = None,
     genome: FilePath | None = None,
     alignment: Paths = (),
-    tree: object = None,
+    tree: Any = None,
     target: str | None = None,
     evidence: Paths = (),
-    code: GeneticCode | None = None,
+    config: Config = None,
+    model: Model | None = None,
 ) -> Report:
-    """Takes the inputs of `train` or `predict`. Raises InputError if they do not fit, and logs any warnings."""
-    code = code or GeneticCode.from_ncbi(1)
-    species = None if tree is None else read_tree(tree)
+    """Takes the inputs of `train`, or with `model` those of `predict`. Raises InputError if they do not fit."""
+    if model:
+        with open_inputs(model, genome, alignment, tree, target, evidence) as (model, dataset):
+            check_inputs(model, dataset)
+            return _report(dataset, genes, model.code)
+    code = GeneticCode.from_ncbi(load_settings(config).genetic_code)
+    tree = None if tree is None else read_tree(tree)
     with Dataset.open(
-        genome=genome, alignment=alignment, tree=species, target=target, evidence=evidence, code=code
+        genome=genome, alignment=alignment, tree=tree, target=target, evidence=evidence, code=code
     ) as dataset:
-        counts = None if genes is None else _count_genes(dataset, dataset.read_genes(genes, code), code)
-        if counts and not counts.usable:
-            reasons = ", ".join(f"{count} {reason}" for reason, count in counts.reasons.items())
-            raise InputError(f"no gene is usable ({reasons})", genes)
-        whole = dataset.genome
-        return Report(
-            target=dataset.target,
-            sequences=len(whole.lengths),
-            bases=whole.size,
-            unknown=1 - whole.known / whole.size,
-            lower_case=whole.lower_case / max(whole.known, 1),
-            masked=whole.is_masked,
-            informants={name: dataset.alignment.agreement(name) for name in dataset.informants},
-            genes=counts,
-            tracks={name: _describe(dataset, name) for name in dataset.tracks},
-        )
+        return _report(dataset, genes, code)
+
+
+def _report(dataset: Dataset, genes: FilePath | None, code: GeneticCode) -> Report:
+    counts = None if genes is None else _count_genes(dataset, dataset.read_genes(genes, code), code)
+    if counts and not counts.usable:
+        reasons = ", ".join(f"{count} {reason}" for reason, count in counts.reasons.items())
+        raise InputError(f"no gene is usable ({reasons})", genes)
+    genome = dataset.genome
+    return Report(
+        target=dataset.target,
+        sequences=len(genome.lengths),
+        bases=genome.size,
+        unknown=1 - genome.known / genome.size,
+        lower_case=genome.lower_case / max(genome.known, 1),
+        masked=genome.is_masked,
+        informants={name: dataset.alignment.agreement(name) for name in dataset.informants},
+        genes=counts,
+        tracks={name: _describe(dataset, name) for name in dataset.tracks},
+    )
 
 
 def _count_genes(dataset: Dataset, genes: list[Gene], code: GeneticCode) -> GeneCounts:

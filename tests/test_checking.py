@@ -28,3 +28,10 @@ def test_no_usable_gene(tmp_path):
     genes = write(tmp_path / "genes", GFF3.replace("Parent=t", "partial=true;Parent=t"))
     with pytest.raises(InputError, match=r"no gene is usable \(2 partial\)"):
         check(genome=write(tmp_path / "genome", fasta(GENOME)), genes=genes)
+
+
+def test_with_a_model_it_checks_what_predict_would(small, small_model, tmp_path):
+    report = check(model=small_model, genome=small.test.genome, alignment=small.test.alignment)
+    assert tuple(report.informants) == small_model.informants
+    with pytest.raises(InputError, match="trained without evidence"):
+        check(model=small_model, genome=small.test.genome, evidence=write(tmp_path / "evidence", EVIDENCE["star"]))

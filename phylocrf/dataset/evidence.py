@@ -9,7 +9,7 @@ import numpy as np
 from phylocrf.dataset.annotated import span_bases, with_stop
 from phylocrf.dataset.genome import Genome, unpack_bases
 from phylocrf.dataset.names import unknown_sequences
-from phylocrf.dataset.track import Track, pooled
+from phylocrf.dataset.track import LEVELS, Track, pooled
 from phylocrf.errors import InputError
 from phylocrf.formats.annotation import parse_genes
 from phylocrf.formats.claims import GENES, KINDS, STRANDS, TRANSCRIPTS, Batch, Claim, in_batches
@@ -123,10 +123,10 @@ class _Loader:
 
     def _flush(self, kind: str) -> None:
         records = np.concatenate([np.empty(0, RECORD), *self.held.pop(kind)])
-        levels = (records["hint"] == Hint.COVERAGE) | (records["hint"] == Hint.NUMBER)
         self.tracks[kind].matched += len(records)
-        self.tracks[kind].add_levels(records[levels])
-        self.sites[kind] = pooled(np.concatenate([self.sites[kind], records[~levels]]))
+        self.tracks[kind].add_levels(records)
+        sites = records.compress(~np.isin(records["hint"], LEVELS, kind="sort"))
+        self.sites[kind] = pooled(np.concatenate([self.sites[kind], sites]))
 
     def _oriented(self, sites: np.ndarray, kind: str) -> np.ndarray:
         """Without gaps that are no introns, and with each intron on the strand of its motif, if it has one."""

@@ -62,7 +62,7 @@ def choose_naming(
     first: Blocks, informant: str | None, target: str | None, leaves: Sequence[str], sequences: Mapping[str, int]
 ) -> Naming:
     """`informant` is the NAME of NAME=FILE. `leaves` and `sequences` are empty without a tree and a genome file."""
-    tree = decode(match[1]) if (match := _HAL_TREE.search(first.text)) else ""
+    tree = decode(match[1]) if (match := _HAL_TREE.search(first.text, 0, first.rows["text"][0])) else ""
     ancestors = frozenset(re.findall(r"\)([^(),:;]+)", tree))
     ancestors |= {row[1] for row in map(_CACTUS_ANCESTRAL_SEQUENCE.fullmatch, first.names) if row}
     species = [*re.findall(r"[(),]([^(),:;]+)", tree), *filter(None, [target]), *leaves]

@@ -1,7 +1,7 @@
 """Rows of one byte for each base of the genome, kept in a nameless temporary file so that memory stays flat."""
 
+import os
 import tempfile
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -22,10 +22,9 @@ class Store:
 
     def __init__(self) -> None:
         with temporary_space():
-            self._file = tempfile.TemporaryFile()  # noqa: SIM115 (it is open for as long as the store is)
+            self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115 (it is open for as long as the store is)
         self._slabs: dict[int, int] = {}
         self._rows = 1
-        self._lock = threading.Lock()
 
     def reserve(self, width: int = 1) -> int:
         """The address of a new row, with `width` bytes for each base. The row at address 0 is always there."""
@@ -33,7 +32,7 @@ class Store:
         return (self._rows - width) * ROW_LENGTH
 
     def close(self) -> None:
-        self._file.raw.close()  # What is still buffered is not wanted, and on a full disk could not be written.
+        self._file.close()
 
     def read(self, address: int, length: int) -> np.ndarray:
         data = np.zeros(length, np.uint8)
@@ -41,11 +40,9 @@ class Store:
         return data
 
     def read_into(self, address: int, zeros: np.ndarray) -> None:
-        with self._lock, temporary_space():
-            for slab, offset, part in _parts(address, zeros.data):
-                if slab in self._slabs:
-                    self._file.seek(self._slabs[slab] + offset)
-                    self._file.readinto(part)
+        for slab, offset, part in _parts(address, zeros.data):
+            if slab in self._slabs:
+                os.preadv(self._file.fileno(), [part], self._slabs[slab] + offset)
 
     def chunks(self, address: int, length: int) -> Iterator[np.ndarray]:
         return (self.read(address + start, min(SLAB, length - start)) for start in range(0, length, SLAB))
@@ -62,8 +59,10 @@ class Store:
     def write(self, address: int, data: np.ndarray) -> None:
         with temporary_space():
             for slab, offset, part in _parts(address, data.data):
-                self._file.seek(self._slabs.setdefault(slab, len(self._slabs) * SLAB) + offset)
-                self._file.write(part)
+                place = self._slabs.setdefault(slab, len(self._slabs) * SLAB) + offset
+                written = 0
+                while written < len(part):  # A disk that fills up takes part of the data before it fails.
+                    written += os.pwrite(self._file.fileno(), part[written:], place + written)
 
     @contextmanager
     def editing(self, addresses: np.ndarray, lengths: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:

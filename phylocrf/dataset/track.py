@@ -6,6 +6,7 @@ summed into the store.
 
 import math
 from collections.abc import Iterator
+from itertools import product
 
 import numpy as np
 
@@ -13,6 +14,8 @@ from phylocrf.dataset.store import NEAR, SLAB, Store
 from phylocrf.formats.claims import TRANSCRIPTS, runs
 from phylocrf.region import RECORD, Evidence, Hint
 
+LEVELS = (Hint.COVERAGE.value, Hint.NUMBER.value)
+"""The hints that are summed base by base."""
 _WIDTH = np.dtype(np.float32).itemsize
 
 
@@ -32,11 +35,11 @@ class Track:
         self._starts = self._reach = np.empty(0, np.int64)
 
     def add_levels(self, records: np.ndarray) -> None:
-        """Add COVERAGE or NUMBER records, all of one hint."""
-        for strand in (-1, 0, 1):
-            chosen = records["strand"] == strand
-            if chosen.any():
-                key = int(records["hint"][0]), strand
+        """Add the COVERAGE and NUMBER records among these."""
+        hints, strands = records["hint"].copy(), records["strand"].copy()
+        for key in product(LEVELS, (-1, 0, 1)):
+            chosen = np.flatnonzero((hints == key[0]) & (strands == key[1]))
+            if len(chosen):
                 if key not in self._planes:
                     self._planes[key] = self._store.reserve(_WIDTH)
                 self._add_to_plane(self._planes[key], *(records[field][chosen] for field in ("start", "end", "value")))
@@ -89,13 +92,13 @@ class Track:
         step = SLAB // _WIDTH
         cuts = np.arange(starts.min() // step + 1, ends.max() // step + 1) * step
         edges = np.concatenate([starts, ends, cuts])
-        order = np.argsort(edges, kind="stable")
+        order = np.argsort(edges)
         edges = edges[order]
         is_open = np.cumsum(np.repeat([1, -1, 0], [len(starts), len(ends), len(cuts)])[order])[:-1] > 0
         levels = np.cumsum(np.concatenate([values, -values, np.zeros(len(cuts))])[order])[:-1]
         levels, widths = np.where(is_open, levels, 0).astype(np.float32), np.diff(edges)
         used = np.flatnonzero(is_open & (widths > 0))
-        apart = (edges[used[1:]] - edges[used[:-1] + 1] > NEAR) | (np.diff(edges[used] // step) > 0)
+        apart = (edges[used[1:]] - edges[used[:-1] + 1] > 4 * NEAR) | (np.diff(edges[used] // step) > 0)
         firsts, lasts = used[np.append(True, apart)], used[np.append(apart, True)] + 1
         for first, last, start in zip(firsts.tolist(), lasts.tolist(), edges[firsts].tolist(), strict=True):
             added = np.repeat(levels[first:last], widths[first:last])
