@@ -43,8 +43,10 @@ class Alignment:
 
     def load(self, items: Sequence[FilePath], partial: bool) -> None:
         for informant, path in map(split_name, items):
-            naming = None
-            for blocks in read_maf(Source(path)):
+            source, naming = Source(path), None
+            if not source.head and len(items) == 1:
+                raise InputError("the file is empty", path)
+            for blocks in read_maf(source):
                 if naming is None:
                     naming = choose_naming(blocks, informant, self.target, self.leaves, self._given)
                     self.target = naming.target
@@ -232,7 +234,7 @@ def _merge(
 ) -> int:
     """Store informants' rows, and return how many met bases that were already held.
 
-    Those bases go to whichever agrees more with the target there, so that the order of blocks matters only in a tie.
+    Those go to whichever agrees more with the target there, or else has the lower codes, and not to the first read.
     Row r is the next sizes[r] of `codes`, belongs at held[starts[r]:] and is aligned to target[guides[r]:].
     """
     at, rivals = 0, 0
@@ -247,11 +249,14 @@ def _merge(
                 old[offset] = new[offset] ^ ABSENT
             continue
         rivals += 1
-        lead = 0
+        lead = tie_break = 0
         for offset in range(len(old)):
             if old[offset]:
                 base = target[guides[row] + offset] & BASE_BITS
-                lead += int(new[offset] & BASE_BITS == base) - int((old[offset] ^ ABSENT) & BASE_BITS == base)
+                was, now = (old[offset] ^ ABSENT) & BASE_BITS, new[offset] & BASE_BITS
+                lead += int(now == base) - int(was == base)
+                tie_break += np.int64(was) - np.int64(now)
+        lead = lead if lead else tie_break
         for offset in range(len(old)):
             # In a tie, a row adds the insertion that the other could not see beyond its own end.
             completes = lead == 0 and old[offset] ^ ABSENT == new[offset] & BASE_BITS and offset > 0

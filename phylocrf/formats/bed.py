@@ -18,6 +18,7 @@ from phylocrf.formats.claims import (
     spliced,
 )
 from phylocrf.formats.files import Source
+from phylocrf.formats.gff import coordinate
 from phylocrf.formats.gff3 import escape, named_transcripts
 from phylocrf.genes import Gene, Interval
 from phylocrf.region import Hint
@@ -49,7 +50,7 @@ def are_junctions(rows: list[list[str]]) -> bool:
 
 
 def _blocks(fields: list[str]) -> list[Interval]:
-    left = int(fields[1])
+    left = coordinate(fields[1])
     sizes_and_starts = zip(integers(fields[10]), integers(fields[11]), strict=True)
     return [(left + start, left + start + size) for size, start in sizes_and_starts]
 
@@ -69,7 +70,7 @@ def _junction(line: str) -> Iterator[Claim]:
 def _number(line: str) -> Iterator[Claim]:
     sequence, start, end, text = line.split()
     value = 0.0 if text in (".", "NA") else float(text)
-    yield sequence, int(start), int(end), Hint.NUMBER, 0, 0 if math.isnan(value) else value
+    yield sequence, coordinate(start), coordinate(end), Hint.NUMBER, 0, 0 if math.isnan(value) else value
 
 
 def format_gene(gene: Gene) -> str:
@@ -80,6 +81,6 @@ def format_gene(gene: Gene) -> str:
         sizes = "".join(f"{end - start}," for start, end in transcript.exons)
         starts = "".join(f"{start - transcript.start}," for start, _ in transcript.exons)
         score = round(1000 * (transcript.score or 0))
-        head = escape(transcript.sequence), *span, escape(name), score, transcript.strand
+        head = transcript.sequence, *span, escape(name), score, transcript.strand
         rows.append("\t".join(map(str, (*head, *span, 0, len(transcript.exons), sizes, starts))) + "\n")
     return "".join(rows)

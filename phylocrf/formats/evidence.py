@@ -11,7 +11,7 @@ from phylocrf.formats.files import Source
 
 Reader = Callable[[Source], Iterator[Batch]]
 
-_WHOLE = re.compile(r"\d+")
+_NUMBER = re.compile(r"\d+(\.\d+)?([eE]\+?\d+)?")
 _STRANDS = frozenset({"+", "-", ".", "?", "++", "+-", "-+", "--"})
 _SAM_HEADER = re.compile(r"@[A-Z]{2}\t")
 
@@ -28,8 +28,8 @@ def choose_reader(source: Source) -> Reader | None:
     if not lines:
         return None
     fields = columns(lines[0])
-    # One letter for each column: a whole number, a strand, or anything else.
-    shape = "".join("9" if _WHOLE.fullmatch(field) else "+" if field in _STRANDS else "a" for field in fields)
+    # One letter for each column: a number, a strand, or anything else.
+    shape = "".join("9" if _NUMBER.fullmatch(field) else "+" if field in _STRANDS else "a" for field in fields)
     if _SAM_HEADER.match(lines[0]) or (re.match(".9.99.{6}", shape) and sam.CIGAR.fullmatch(fields[5])):
         return sam.read_sam
     if lines[0].startswith("psLayout") or re.match(r"9{4}.{4,5}\+.{12}", shape):
@@ -42,7 +42,8 @@ def choose_reader(source: Source) -> Reader | None:
         return bed.read_bedgraph
     if re.match(r"..a99.\+.", shape):
         return _choose_gff(lines)
-    raise InputError("expected evidence as GFF, GTF, PSL, BED12, SJ.out.tab, SAM, BAM, bedGraph or bigWig", source.path)
+    known = "GFF, GTF, PSL, BED12, SJ.out.tab, SAM, BAM, bedGraph or bigWig"
+    raise InputError(f"expected evidence as {known}, and the first row is {lines[0][:100]!r}", source.path)
 
 
 def _choose_gff(lines: list[str]) -> Reader | None:

@@ -43,13 +43,23 @@ def read_rows(source: Source, skip: frozenset[str] = frozenset()) -> Iterator[Ro
         elif fields[2] not in skip and text.strip():
             sequence, origin, kind, first, last, score, strand, phase = map(str.strip, fields[:8])
             try:
-                start, end = int(first) - 1, int(last)
+                start, end = coordinate(first) - 1, coordinate(last)
             except ValueError:
                 problem = f"expected whole numbers in columns 4 and 5, and found {first[:20]!r} and {last[:20]!r}"
                 raise InputError(problem, source.path, line) from None
             if max(abs(start), abs(end)) > MAX_COORDINATE:
                 raise InputError(f"a coordinate is beyond the limit of {MAX_COORDINATE}", source.path, line)
-            yield Row(line, unquote(sequence), origin, kind, start, end, score, strand, phase, "".join(fields[8:9]))
+            attributes = fields[8] if len(fields) > 8 else ""
+            if "%" in sequence and _GFF3.match(attributes):
+                sequence = unquote(sequence)
+            yield Row(line, sequence, origin, kind, start, end, score, strand, phase, attributes)
+
+
+def coordinate(text: str) -> int:
+    """A whole number, also as R and pandas write one: 1e+05 or 100000.0."""
+    if not (value := float(text)).is_integer():
+        raise ValueError
+    return int(value)
 
 
 def check_interval(row: Row, source: Source) -> None:

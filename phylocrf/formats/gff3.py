@@ -2,31 +2,39 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 from phylocrf.genes import Gene, Interval, Transcript
 
 SOURCE = "phylocrf"
 
 _UNSAFE = re.compile(r"[^\w.:^*$@!+?|-]")
-"""What a sequence name may not hold. The same is escaped in every other name, which is more than GFF3 asks."""
+_UNSAFE_IN_SEQUENCE = re.compile(r"^#|[\s\x00-\x1f\x7f%;=&,<>]")
+"""Few programs undo escapes in the first column, so names like HG002#1#chr1 are left as they are."""
 
 
-def escape(name: str) -> str:
-    return _UNSAFE.sub(lambda match: "".join(f"%{byte:02X}" for byte in match[0].encode()), name)
+def escape(name: str, unsafe: re.Pattern[str] = _UNSAFE) -> str:
+    return unsafe.sub(lambda match: "".join(f"%{byte:02X}" for byte in match[0].encode()), name)
 
 
 def format_header(lengths: Mapping[str, int]) -> str:
-    regions = (f"##sequence-region {escape(name)} 1 {length}\n" for name, length in lengths.items())
+    regions = (
+        f"##sequence-region {escape(name, _UNSAFE_IN_SEQUENCE)} 1 {length}\n" for name, length in lengths.items()
+    )
     return "##gff-version 3\n" + "".join(regions)
 
 
 def format_gene(gene: Gene) -> str:
     name = escape(gene.name)
     partial = ";partial=true" if any(transcript.partial for transcript in gene.transcripts) else ""
-    best = gene.transcripts[0]
-    rows = [format_row(best, "gene", (gene.start, gene.end), f"ID={name}{partial}")]
+    sequence = escape(gene.sequence, _UNSAFE_IN_SEQUENCE)
+    rows = [
+        format_row(
+            replace(gene.transcripts[0], sequence=sequence), "gene", (gene.start, gene.end), f"ID={name}{partial}"
+        )
+    ]
     for label, transcript in named_transcripts(gene):
-        rows += _transcript_rows(transcript, escape(label), name)
+        rows += _transcript_rows(replace(transcript, sequence=sequence), escape(label), name)
     return "".join(rows) + "###\n"
 
 
@@ -49,7 +57,7 @@ def format_row(
     transcript: Transcript, kind: str, span: Interval, attributes: str, score: float | None = None, phase: object = "."
 ) -> str:
     shown = "." if score is None else f"{score:.3f}"
-    columns = escape(transcript.sequence), SOURCE, kind, span[0] + 1, span[1], shown, transcript.strand, phase
+    columns = transcript.sequence, SOURCE, kind, span[0] + 1, span[1], shown, transcript.strand, phase
     return "\t".join(map(str, columns)) + f"\t{attributes}\n"
 
 

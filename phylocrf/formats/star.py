@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from phylocrf.formats.claims import TRANSCRIPTS, Batch, Claim, count, in_batches, parse_table
 from phylocrf.formats.files import Source
+from phylocrf.formats.gff import coordinate
 from phylocrf.region import Hint
 
 _STRANDS = {"0": 0, "1": 1, "2": -1}
@@ -16,4 +17,11 @@ def read_star(source: Source) -> Iterator[Batch]:
 
 def _junction(line: str) -> Iterator[Claim]:
     sequence, first, last, strand, _, _, unique, multiple, _ = line.split()
-    yield sequence, int(first) - 1, int(last), Hint.INTRON, _STRANDS[strand], count(unique) + count(multiple)
+    yield (
+        sequence,
+        coordinate(first) - 1,
+        coordinate(last),
+        Hint.INTRON,
+        _STRANDS[strand],
+        count(unique) + count(multiple),
+    )

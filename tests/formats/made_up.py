@@ -70,6 +70,38 @@ def random_alignment(seed, informants=("mouse", "rat"), length=400):
     return sequences, blocks
 
 
+def worse(row):
+    return row._replace(name=row.name + "x", text=row.text.translate(str.maketrans("ACGTacgt", "N" * 8)))
+
+
+def with_status_lines(text):
+    extra = "i mouse.s1 N 0 C 0\nq mouse.s1 99\ne rat.s1 0 5 + 9000 I\n# note\np ~~\ns rat"
+    return "track name=x\n" + text.replace("s rat", extra)
+
+
+MAF_DIALECTS = {
+    "shuffled": lambda blocks: maf(random.Random(0).sample(blocks, len(blocks))),
+    "target on minus": lambda blocks: maf([[row.flipped() for row in block] for block in blocks]),
+    "target last": lambda blocks: maf([block[::-1] for block in blocks]),
+    "target absent": lambda blocks: maf([block[1:] for block in blocks[:3]] + blocks),
+    "each block twice": lambda blocks: maf(blocks + blocks),
+    "worse blocks first": lambda blocks: maf([[block[0], *map(worse, block[1:])] for block in blocks] + blocks),
+    "worse rows first": lambda blocks: maf([[block[0], *map(worse, block[1:]), *block[1:]] for block in blocks]),
+    "paralogues of the target": lambda blocks: maf([[*block, worse(block[0])] for block in blocks]),
+    "ancestors": lambda blocks: maf(
+        [[b[0]._replace(name="Anc0.c"), b[0]._replace(name="mr.mrrefChr1"), *b] for b in blocks]
+    ),
+    "hal ancestors": lambda blocks: (
+        "# hal (human,(mouse,rat)up);\n" + maf([[*b, b[0]._replace(name="up.c")] for b in blocks])
+    ),
+    "gap columns": lambda blocks: maf([[row._replace(text=f"-{row.text}--") for row in block] for block in blocks]),
+    "gap rows": lambda blocks: maf([[*b, Row("rat.s1", 0, "+", 9000, "-" * len(b[0].text))] for b in blocks]),
+    "tabs": lambda blocks: maf(blocks).replace(" ", " \t").replace("\n", " \r\n"),
+    "no header or blank lines": lambda blocks: maf(blocks).partition("\n")[2].replace("\n\n", "\n").rstrip(),
+    "status lines": lambda blocks: with_status_lines(maf(blocks)),
+}
+"""Ways to write the same blocks of human, mouse and rat."""
+
 _INTRON = "GTAAGTCCCCCCCCCCCCCCCCCCCCCCCCCCCCCCCCAG"
 _HALF = "C" * 20 + "ATGAAACCCG" + _INTRON + "GGTTTAAAC" + _INTRON + "CCGGGTAA" + "C" * 23
 GENOME = {"chr1": _HALF + reverse_complement(_HALF)}

@@ -1,5 +1,3 @@
-import random
-
 import pytest
 
 from phylocrf.dataset import Dataset
@@ -7,7 +5,7 @@ from phylocrf.errors import InputError
 from phylocrf.formats import files
 from phylocrf.formats.newick import parse_tree
 from phylocrf.region import ABSENT, ALIGNMENT, Span
-from tests.formats.made_up import Row, fasta, maf, random_alignment, write
+from tests.formats.made_up import MAF_DIALECTS, fasta, maf, random_alignment, write
 from tests.reference.maf import project
 
 SEQUENCES, BLOCKS = random_alignment(0)
@@ -43,38 +41,10 @@ def test_regions_equal_the_plain_projection(load, monkeypatch, seed):
             assert dataset.region([Span("chr2", start, end)], [species]).informants[0].tolist() == expected[start:end]
 
 
-def worse(row):
-    return row._replace(name=row.name + "x", text=row.text.translate(str.maketrans("ACGTacgt", "N" * 8)))
-
-
-def with_status_lines(text):
-    extra = "i mouse.s1 N 0 C 0\nq mouse.s1 99\ne rat.s1 0 5 + 9000 I\n# note\np ~~\ns rat"
-    return "track name=x\n" + text.replace("s rat", extra)
-
-
-DIALECTS = {
-    "shuffled": lambda: maf(random.Random(0).sample(BLOCKS, len(BLOCKS))),
-    "target on minus": lambda: maf([[row.flipped() for row in block] for block in BLOCKS]),
-    "target last": lambda: maf([block[::-1] for block in BLOCKS]),
-    "target absent": lambda: maf([block[1:] for block in BLOCKS[:3]] + BLOCKS),
-    "each block twice": lambda: maf(BLOCKS + BLOCKS),
-    "worse blocks first": lambda: maf([[block[0], *map(worse, block[1:])] for block in BLOCKS] + BLOCKS),
-    "worse rows first": lambda: maf([[block[0], *map(worse, block[1:]), *block[1:]] for block in BLOCKS]),
-    "paralogues of the target": lambda: maf([[*block, worse(block[0])] for block in BLOCKS]),
-    "ancestors": lambda: maf([[b[0]._replace(name="Anc0.c"), b[0]._replace(name="mr.mrrefChr1"), *b] for b in BLOCKS]),
-    "hal ancestors": lambda: "# hal (human,(mouse,rat)up);\n" + maf([[*b, b[0]._replace(name="up.c")] for b in BLOCKS]),
-    "gap columns": lambda: maf([[row._replace(text=f"-{row.text}--") for row in block] for block in BLOCKS]),
-    "gap rows": lambda: maf([[*b, Row("rat.s1", 0, "+", 9000, "-" * len(b[0].text))] for b in BLOCKS]),
-    "tabs": lambda: maf(BLOCKS).replace(" ", " \t").replace("\n", " \r\n"),
-    "no header or blank lines": lambda: maf(BLOCKS).partition("\n")[2].replace("\n\n", "\n").rstrip(),
-    "status lines": lambda: with_status_lines(maf(BLOCKS)),
-}
-
-
-@pytest.mark.parametrize("dialect", DIALECTS)
+@pytest.mark.parametrize("dialect", MAF_DIALECTS)
 @pytest.mark.parametrize("tree", [TREE, None])
 def test_dialects_read_like_the_clean_file(load, dialect, tree):
-    dataset = load(DIALECTS[dialect](), tree=tree)
+    dataset = load(MAF_DIALECTS[dialect](BLOCKS), tree=tree)
     assert (dataset.target, dataset.informants) == ("human", ("mouse", "rat"))
     assert rows(dataset) == rows(load(maf(BLOCKS)))
 
@@ -140,6 +110,7 @@ def test_a_quoted_leaf_matches_with_underscores(load):
         ("a\ns human.c 0 3 + 9 MEL\n", "line 2: expected DNA or '-', and found 'E'"),
         ("a\ns human.c 0 2 + 9 A.G\n", "found '.'"),
         ("a\n\ns human.c 0 3 + 9 ACG\n", "line 3: an 's' line stands outside"),
+        ("", "the file is empty"),
         (">chr1\nACGT\n", "line 1: not MAF"),
         ("a\ns human.c 0 1 + 9 A\na\ns human.c 1 1 + 8 A\n", "line 4: c has 8 bases here and 9 in an earlier row"),
         ("a\ns human.c 0 1 + 9 A\na\ns rat.c 0 1 + 9 A\na\ns rat.c 0 1 + 9 A\n", "name the target with --target"),

@@ -38,6 +38,7 @@ DIALECTS = {
     "FlyBase": GFF3.replace("Parent=t1", "Parent=t1,t1b") + table("chr1 x mRNA 1 127 . + . ID=t1b;Parent=g1"),
     "AUGUSTUS": table("chr1 x gene 21 127 . + . g1", "chr1 x transcript 21 127 . + . t1") + "# protein = [M]\n" + GTF,
     "WormBase": GFF3.replace("\tx\t", "\tWormBase\t") + table("chr1 history CDS 21 29 . + 0 ID=old"),
+    "numbers from R": GFF3.replace("\t30\t", "\t3e+01\t").replace("\t71\t", "\t71.0\t"),
     "escapes and spaces": GFF3.replace("=t1", "=%741").replace(";", "; "),
 }
 

@@ -152,7 +152,9 @@ def test_bedgraph_and_bigwig_agree(load, tmp_path):
     write_bigwig(
         tmp_path / "track", {"chr1": 300}, [(Span("chr1", a, a + 100), values[a : a + 100]) for a in (0, 100, 200)]
     )
-    bedgraph = "track type=bedGraph\nchr1\t240\t300\t0.25\nchr1 60 120 1.5\nchr1\t120\t180\t-2\nchr1\t180\t240\tnan\n"
+    bedgraph = (
+        "track type=bedGraph\nchr1\t2.4e+02\t3e+02\t0.25\nchr1 60 120 1.5\nchr1\t120\t180\t-2\nchr1\t180\t240\tnan\n"
+    )
     for content in (tmp_path / "track").read_bytes(), bedgraph:
         assert np.array_equal(levels(load(content), Hint.NUMBER, "numbers"), np.nan_to_num(values))
 

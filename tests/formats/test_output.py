@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from phylocrf.formats.annotation import read_genes
 from phylocrf.formats.bigwig import write_bigwig
 from phylocrf.formats.fasta import format_record
-from phylocrf.formats.output import format_of, write_genes
+from phylocrf.formats.output import FORMATS, format_of, write_genes
 from phylocrf.genes import Gene, Transcript
 from phylocrf.region import Span
 from tests.formats.made_up import GENES, MINUS, PLUS, PROTEIN, table, write
@@ -53,6 +53,12 @@ def test_bed_and_fasta_escape_names():
     assert format_record("a b\n>", "M" * 61) == ">a%20b%0A%3E\n" + "M" * 60 + "\nM\n"
 
 
+def test_sequence_names_stay_as_in_the_genome_where_they_can():
+    genes = [Gene("g", (replace(PLUS, sequence="a#1#c;n=2"),))]
+    first_columns = [written(genes, form).splitlines()[-2 if form == "gff3" else 0].split()[0] for form in FORMATS]
+    assert first_columns == ["a#1#c%3Bn%3D2", "a#1#c;n=2", "a#1#c;n=2"]
+
+
 def test_the_extension_names_the_format():
     assert [format_of(name) for name in ("a.GTF", "a.bed.gz", "a.gtf.txt", None)] == ["gtf", "bed", "gff3", "gff3"]
 
@@ -68,7 +74,8 @@ def transcripts(draw):
     exons = tuple(zip(edges[::2], edges[1::2], strict=True))[: draw(st.integers(1, 4))]
     has_start, has_stop = draw(st.booleans()), draw(st.booleans())
     phase = 0 if has_start else draw(st.integers(0, 2))
-    return Transcript(draw(NAMES), draw(st.sampled_from("+-")), exons, phase, has_start, has_stop, "t" + draw(NAMES))
+    sequence = "c" + "".join(draw(NAMES).split())
+    return Transcript(sequence, draw(st.sampled_from("+-")), exons, phase, has_start, has_stop, "t" + draw(NAMES))
 
 
 @pytest.mark.parametrize("form", ["gff3", "gtf"])
