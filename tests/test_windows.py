@@ -89,6 +89,17 @@ def test_a_gene_of_three_megabases_is_whole(start, caplog):
     assert not caplog.records
 
 
+def test_a_long_intron_that_both_windows_take_for_intergenic_is_found():
+    exons = (CORE - 90_000, CORE - 89_700), (CORE + 70_000, CORE + 70_300)
+
+    def parse(span):
+        sees_both = span.start < exons[0][0] and exons[1][1] < span.end
+        return seen_through(span, [gene(*exons)] if sees_both else [gene(exon) for exon in exons])
+
+    parts = stitch(map(parse, windows("s", 2 * CORE)), parse, {"s": 2 * CORE})
+    assert [call.gene for part in parts for call in part.calls] == [gene(*exons)]
+
+
 def test_a_gene_beyond_the_limit_is_given_in_parts_with_a_warning(caplog):
     genes, _, _ = stitched([gene((100, 130), (7 * CORE + 100_000, 7 * CORE + 100_030))], 8 * CORE)
     assert [(found.start, found.transcripts[0].partial) for found in genes] == [(100, True), (7 * CORE + 100_000, True)]

@@ -12,9 +12,9 @@ from typing import IO
 import numpy as np
 
 from phylocrf.errors import InputError
-from phylocrf.formats.bigwig import bigwig_writer
+from phylocrf.formats.bigwig import write_bigwig
 from phylocrf.formats.fasta import format_record
-from phylocrf.formats.files import FilePath, atomic_text, check_outputs, temporary_space
+from phylocrf.formats.files import FilePath, atomic, atomic_text, check_outputs, temporary_space
 from phylocrf.formats.output import format_of, write_genes
 from phylocrf.genes import Gene, Transcript
 from phylocrf.genetic_code import CODONS, GeneticCode
@@ -107,6 +107,9 @@ class Prediction:
         bigwigs = strand_paths(posteriors)
         check_outputs([*(path for path in (genes, proteins, cds) if isinstance(path, str | os.PathLike)), *bigwigs])
         with ExitStack() as finishing:
+            for strand, path in enumerate(bigwigs):
+                pieces = ((span, probability[strand]) for span, probability in self.coding_probability())
+                write_bigwig(finishing.enter_context(atomic(path)), self.lengths, pieces)
             for destination, records in ((proteins, self.proteins()), (cds, self.coding_sequences())):
                 if destination is not None:
                     stream = _opened(destination, finishing)
@@ -117,10 +120,6 @@ class Prediction:
                 implied = format_of(genes if isinstance(genes, str | os.PathLike) else None)
                 write_genes(self, stream, self.lengths, format or implied)
                 stream.flush()
-            for strand, path in enumerate(bigwigs):
-                add = finishing.enter_context(bigwig_writer(path, self.lengths))
-                for span, probability in self.coding_probability():
-                    add(span, probability[strand])
 
 
 def strand_paths(path: FilePath | None) -> list[Path]:

@@ -1,7 +1,8 @@
 """Joining the parses of overlapping windows into the parse of a whole sequence.
 
-Two parses agree if both are intergenic at some base that is well inside both windows, and are joined there. Where
-neighbours do not agree, a bridge across their seam is parsed, and doubled on either side until it agrees with both.
+Two parses agree if both are intergenic at a base that is well inside both windows, and one of them has seen the genes
+on either side of it. They are joined there. Where neighbours do not agree, a bridge across their seam is parsed, and
+doubled on either side until it agrees with both.
 """
 
 import logging
@@ -13,6 +14,11 @@ from phylocrf.prediction.windows import MARGIN, MAX_REACH
 from phylocrf.region import Span
 
 log = logging.getLogger(__name__)
+
+# A parse is not trusted this near to its window's end.
+_GUARD = MARGIN // 2
+# Longer than all but a few introns of a mammal. Where both parses leave this much without a gene, they are believed.
+_LONG_GAP = 400_000
 
 
 def stitch(
@@ -43,37 +49,57 @@ def _join(left: Stretch, right: Stretch) -> Stretch | None:
         return right
     if right.span.end <= left.span.end:
         return left
-    cut = _intergenic_in_both(left, right)
-    return None if cut is None else left.part(left.span.start, cut).then(right.part(cut, right.span.end))
+    cut = next((cut for cut in _intergenic_in_both(left, right) if _is_no_intron(cut, left, right)), None)
+    return None if cut is None else _spliced(left, cut, right)
+
+
+def _spliced(left: Stretch, cut: int, right: Stretch) -> Stretch:
+    return left.part(left.span.start, cut).then(right.part(cut, right.span.end))
 
 
 def _bridge(left: Stretch, right: Stretch, parse: Callable[[Span], Stretch], length: int) -> Stretch:
     sequence, seam = left.span.sequence, left.span.end - MARGIN
-    before = after = 4 * MARGIN
-    while max(before, after) <= MAX_REACH:
+    before = _first_reach(seam - gene.end if gene.end <= seam else seam - gene.start for gene, _ in left.calls)
+    after = _first_reach(gene.start - seam if gene.start >= seam else gene.end - seam for gene, _ in right.calls)
+    tried = None
+    while tried != (before, after):
+        tried = before, after
         bridge = parse(Span(sequence, max(left.span.start, seam - before), min(length, seam + after)))
         near, far = _join(left, bridge), _join(bridge, right)
         if near and far and (joined := _join(near, right)):
             return joined
-        before *= 1 if near and not far else 2
-        after *= 1 if far and not near else 2
+        before = before if near and not far else min(2 * before, MAX_REACH)
+        after = after if far and not near else min(2 * after, MAX_REACH)
     log.warning(
         "%s: a gene near base %d spans more than %d bases, and is given in parts", sequence, seam, MAX_REACH - MARGIN
     )
-    cut = max([seam, *(gene.end for gene, _ in left.calls if gene.start < seam)])
-    return left.part(left.span.start, cut).then(right.part(cut, right.span.end))
+    return _spliced(left, max([seam, *(gene.end for gene, _ in left.calls if gene.start < seam)]), right)
 
 
-def _intergenic_in_both(left: Stretch, right: Stretch) -> int | None:
-    """The agreed base that is furthest from the two windows' ends."""
-    first, last = right.span.start + MARGIN // 2, left.span.end - MARGIN // 2
+def _first_reach(distances: Iterable[int]) -> int:
+    """To the nearest end of a gene, and a margin beyond."""
+    return 2 * MARGIN + min((distance for distance in distances if 0 <= distance <= _LONG_GAP), default=0)
+
+
+def _intergenic_in_both(left: Stretch, right: Stretch) -> list[int]:
+    """One base of each stretch that both leave intergenic. Those furthest from the two windows' ends come first."""
+    first, last = right.span.start + _GUARD, left.span.end - _GUARD
     middle = (first + last) // 2
     free = []
     for start, end in [*sorted(_genic(left) + _genic(right)), (last, last)]:
         if first <= min(start, last):
             free.append(min(max(first, middle), start, last))
         first = max(first, end)
-    return min(free, key=lambda cut: abs(cut - middle), default=None)
+    return sorted(free, key=lambda cut: abs(cut - middle))
+
+
+def _is_no_intron(cut: int, left: Stretch, right: Stretch) -> bool:
+    """A long intron looks intergenic to a window that lacks one of its ends, so one window must see both."""
+    start = max((gene.end for gene, _ in left.calls if gene.end <= cut), default=None)
+    end = min((gene.start for gene, _ in right.calls if gene.start >= cut), default=None)
+    if start is None or end is None or end - start > _LONG_GAP:
+        return True
+    return end <= left.span.end - _GUARD or start >= right.span.start + _GUARD
 
 
 def _genic(stretch: Stretch) -> list[Interval]:

@@ -12,7 +12,7 @@ Batch = tuple[Span, ...]
 
 # Long enough that margins and Python add little, and short enough that a lattice takes tens of megabytes.
 CORE = 1_000_000
-# A window reaches this far past its core on either side. Its parse is not trusted in the outer half of the margin.
+# A window reaches this far past its core on either side.
 MARGIN = 25_000
 # How far a bridge may reach on either side of a seam. Genes of this span, less a margin, are never cut.
 MAX_REACH = 128 * MARGIN
