@@ -255,7 +255,7 @@ def _merge(
                 base = target[guides[row] + offset] & BASE_BITS
                 was, now = (old[offset] ^ ABSENT) & BASE_BITS, new[offset] & BASE_BITS
                 lead += int(now == base) - int(was == base)
-                tie_break += np.int64(was) - np.int64(now)
+                tie_break += was - now
         lead = lead if lead else tie_break
         for offset in range(len(old)):
             # In a tie, a row adds the insertion that the other could not see beyond its own end.

@@ -15,7 +15,8 @@ from phylocrf.formats.maf import Blocks
 UNNAMED_TARGET = "target"
 """Stands for the target where rows carry no species and the user gave none."""
 
-_SPECIES = re.compile(r"GC[AF]_\d+\.\d+(?=\.)|[^.]*")
+_SPECIES = re.compile(r"(GC[AF]_\d+\.\d+|[A-Z]\.(?!chr)[a-z]{3,})(?=\.)|[^.]*")
+"""With no tree to say better: an assembly's accession, a name like A.lyrata, or else all before the first dot."""
 _BARE = re.compile(r"[^.]*(\.\d+)?")
 """A sequence's name alone: it has no dot, or only that of a version."""
 _CACTUS_ANCESTOR = re.compile(r"Anc\d+")

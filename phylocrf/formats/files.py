@@ -110,12 +110,12 @@ def check_outputs(outputs: Iterable[FilePath | None], inputs: Iterable[FilePath 
 
 
 @contextmanager
-def atomic(path: FilePath, suffix: str = "") -> Iterator[Path]:
-    """A temporary path, by default with the same suffix, that becomes `path` only if the block succeeds."""
+def atomic(path: FilePath) -> Iterator[Path]:
+    """A temporary path with the same suffix, which becomes `path` only if the block succeeds."""
     check_outputs([path])
     stream, place = _is_stream(Path(path)), Path(os.path.realpath(path))
     folder = Path(tempfile.gettempdir()) if stream else place.parent
-    draft = folder / f".phylocrf-{secrets.token_hex(8)}{suffix or Path(path).suffix}"
+    draft = folder / f".phylocrf-{secrets.token_hex(8)}{Path(path).suffix}"
     try:
         with _writing(path):
             draft.touch(0o600 if stream else 0o666, exist_ok=False)

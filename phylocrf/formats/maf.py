@@ -109,11 +109,11 @@ def _explain(fault: int, line: bytes) -> str:
         return "expected 's name start size strand length text', with whole numbers and a strand of + or -"
     if fault == _RAGGED:
         return "the row has more or fewer columns than the first row of its block"
-    _, _, start, size, _, length, text = line.split(maxsplit=6)
+    _, _, start, size, _, length, text = re.split(rb"[ \t]+", line.strip(b" \t"), maxsplit=6)
     if fault == _LETTER:
         return f"expected DNA or '-', and found {next(chr(byte) for byte in text if _CODES[byte] == NOT_DNA)!r}"
     if fault == _SIZE:
-        return f"the row says {int(size)} bases and has {len(text.strip().replace(b'-', b''))}"
+        return f"the row says {int(size)} bases and has {len(text.replace(b'-', b''))}"
     return f"the row ends at {int(start) + int(size)} in a sequence of {int(length)} bases"
 
 

@@ -49,7 +49,9 @@ def test_dialects_read_like_the_clean_file(load, dialect, tree):
     assert rows(dataset) == rows(load(maf(BLOCKS)))
 
 
-@pytest.mark.parametrize(("tree", "mouse"), [(None, "GCA_000001635.9"), ("(GCF_1.40,(mus.m,rat));", "mus.m")])
+@pytest.mark.parametrize(
+    ("tree", "mouse"), [(None, "GCA_000001635.9"), (None, "M.musculus"), ("(GCF_1.40,(mus.m,rat));", "mus.m")]
+)
 def test_dotted_names(load, tree, mouse):
     text = maf(BLOCKS).replace("human.chr", "GCF_1.40.NC_7.").replace("mouse.", f"{mouse}.")
     dataset = load(
@@ -110,6 +112,7 @@ def test_a_quoted_leaf_matches_with_underscores(load):
         ("a\ns human.c 0 3 + 9 MEL\n", "line 2: expected DNA or '-', and found 'E'"),
         ("a\ns human.c 0 2 + 9 A.G\n", "found '.'"),
         ("a\n\ns human.c 0 3 + 9 ACG\n", "line 3: an 's' line stands outside"),
+        ("a\ns human.c 0 2 + 9 \vAG\n", "expected DNA"),
         ("", "the file is empty"),
         (">chr1\nACGT\n", "line 1: not MAF"),
         ("a\ns human.c 0 1 + 9 A\na\ns human.c 1 1 + 8 A\n", "line 4: c has 8 bases here and 9 in an earlier row"),

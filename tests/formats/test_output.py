@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from phylocrf.formats import bigwig
 from phylocrf.formats.annotation import read_genes
 from phylocrf.formats.bigwig import write_bigwig
 from phylocrf.formats.fasta import format_record
@@ -116,3 +117,34 @@ def test_bigwig(tmp_path):
     assert [list(track.records(name)) for name in "za"] == [[(1, 3, 0.25), (4, 5, 0)], [(0, 2, 0.25), (3, 4, 0)]]
     write_bigwig(tmp_path / "none.bw", lengths, [])
     assert np.isnan(pybigtools.open(str(tmp_path / "none.bw")).values("z", 0, 5, fillna=None)).all()
+
+
+@pytest.fixture
+def deep_bigwig(tmp_path, monkeypatch):
+    """A file whose trees have several levels, and its values."""
+    monkeypatch.setattr(bigwig, "_BRANCHES", 3)
+    monkeypatch.setattr(bigwig, "_BLOCK_BYTES", 640)
+    random = np.random.default_rng(0)
+    values = {f"s{number}": random.choice([0, 0.5, -2, np.nan], 2048).astype(np.float32) for number in range(29)}
+    pieces = [(Span(name, a, b), values[name][a:b]) for name in reversed(values) for a, b in [(0, 700), (700, 2048)]]
+    write_bigwig(tmp_path / "a.bw", dict.fromkeys(values, 2048), pieces)
+    return tmp_path / "a.bw", values
+
+
+def test_pybigtools_reads_values_and_zoom_levels(deep_bigwig):
+    path, values = deep_bigwig
+    track = pybigtools.open(str(path))
+    assert track.info()["summary"]["sum"] == np.nansum(list(values.values()))
+    for name, expected in values.items():
+        assert np.array_equal(track.values(name, 0, 2048, fillna=None), expected, equal_nan=True)
+        for width in 256, 1024:
+            bins = [(a, b, summary["sum"], summary["min_val"]) for a, b, summary in track.zoom_records(width, name)]
+            assert bins == [(a, a + width, np.nansum(expected[a : a + width]), -2) for a in range(0, 2048, width)]
+
+
+def test_bx_python_finds_each_sequence_by_name(deep_bigwig):
+    path, values = deep_bigwig
+    with path.open("rb") as stream:
+        track = pytest.importorskip("bx.bbi.bigwig_file").BigWigFile(stream)
+        for name, expected in values.items():
+            assert np.array_equal(track.get_as_array(name.encode(), 600, 900), expected[600:900], equal_nan=True)
