@@ -1,5 +1,6 @@
 """The command line: parse, call, print. Commands import what they need only when they run."""
 
+import ctypes
 import gc
 import os
 from typing import Annotated
@@ -9,6 +10,8 @@ import typer
 from phylocrf import __version__
 from phylocrf.cli import alignments, genes, workflows
 from phylocrf.cli.console import reporting
+
+_M_TOP_PAD, _M_MMAP_THRESHOLD = -2, -3  # from glibc's malloc.h
 
 app = typer.Typer(
     add_completion=False,
@@ -55,7 +58,15 @@ def main() -> None:
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
     # Loading numba makes many objects and next to no garbage.
     gc.set_threshold(200_000)
+    _keep_freed_memory()
     try:
         app(prog_name="phylocrf")
     finally:
         gc.freeze()  # spares the interpreter from walking them all as it exits
+
+
+def _keep_freed_memory() -> None:
+    """Each window needs arrays like the last one's. Having the system clear them anew takes a tenth of the time."""
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(_M_MMAP_THRESHOLD, 32 << 20)
+        mallopt(_M_TOP_PAD, 256 << 20)
