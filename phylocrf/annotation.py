@@ -121,6 +121,6 @@ class _Job:
             look_at(model, dataset, around(by_span[len(by_span) * 3 // 4], dataset), self.threads) if by_span else None
         )
         agreement = {name: dataset.alignment.agreement(name) for name in dataset.informants}
-        page = annotation_page(Path(self.genome).name, predicted, dataset.lengths, agreement, locus, model.describe())
+        page = annotation_page(Path(self.genome).name, predicted, dataset.lengths, agreement, locus, model)
         with atomic_text(html) as stream:
             stream.write(page)

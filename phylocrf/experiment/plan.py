@@ -29,7 +29,7 @@ class Part(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 class Plan(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     train: Part
-    models: Annotated[dict[str, Settings], msgspec.Meta(min_length=1)]
+    models: dict[str, Settings]
     tree: str | None = None
     target: str | None = None
     test: Part | None = None
@@ -51,6 +51,8 @@ def read_plan(path: FilePath) -> Plan:
     plan = read_yaml(path, Plan)
     if (plan.test is None) == (plan.folds is None):
         raise InputError("give either test or folds", path)
+    if not plan.models:
+        raise InputError("name at least one model under models", path)
     if twice := plan.models.keys() & plan.predictions.keys():
         raise InputError(f"{min(twice)} is the name of both a model and a prediction", path)
     folder = Path(path).resolve().parent

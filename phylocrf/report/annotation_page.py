@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullFormatter, StrMethodFormatter
 
 from phylocrf.genes import Gene, Transcript
+from phylocrf.model import Model
 from phylocrf.report.locus import Locus, draw_locus
 from phylocrf.report.page import render
 from phylocrf.report.style import BLUE, GREEN, GREY, WIDTH, styled
@@ -22,7 +23,7 @@ def annotation_page(
     lengths: Mapping[str, int],
     informants: Mapping[str, tuple[float, float]],
     locus: Locus | None,
-    model: str,
+    model: Model,
 ) -> str:
     """`informants` gives each one's coverage and identity."""
     best = [gene.transcripts[0] for gene in genes]
@@ -47,7 +48,8 @@ def annotation_page(
         informants=informants,
         support=support if judged else {},
         locus=locus and draw_locus(locus),
-        model=model,
+        model=model.describe(),
+        self_trained=model.provenance.completeness is None,
     )
 
 
@@ -79,7 +81,7 @@ def _confidence(transcripts: Sequence[Transcript]) -> Figure:
     scores = np.sort([transcript.score or 0 for transcript in transcripts])[::-1]
     figure = Figure(figsize=(WIDTH, 2.5))
     spread, kept = figure.subplots(1, 2)
-    spread.hist(scores, 20, (0, 1), color=BLUE, rwidth=0.9)
+    spread.hist(scores, 20, range=(0, 1), color=BLUE, rwidth=0.9)
     spread.set(title="Genes", xlabel="score", xlim=(0, 1))
     thresholds = np.linspace(0, 1, 101)
     counts = np.searchsorted(-scores, -thresholds, "right")

@@ -67,7 +67,7 @@ class Comparison:
         chosen = {}
         if failures:
             most = max(failures.values())
-            caption = f"Exact by {first.name}" + (f", and wrong by {most} of the {len(others)} others" if most else "")
+            caption = f"Exact in {first.name}" + (f", and wrong in {most} of the {len(others)} others" if most else "")
             chosen[caption] = _typical([gene for gene, count in failures.items() if count == most])
         for name, cases in sorted(first.evaluation.errors.items(), key=lambda item: -len(item[1]))[:_MISTAKES_SHOWN]:
             if cases:

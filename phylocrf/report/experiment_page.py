@@ -52,13 +52,16 @@ def _accuracy(comparison: Comparison) -> Figure:
     rows = comparison.rows
     figure = Figure(figsize=(WIDTH, 0.8 + 0.3 * len(rows)))
     places, colours = range(len(rows)), [colour for colour, _ in zip(cycle(PALETTE), rows, strict=False)]
-    for axes, level in zip(figure.subplots(1, len(LEVELS), sharey=True), LEVELS, strict=True):
+    for axes, level in zip(
+        figure.subplots(1, len(LEVELS), sharey=True, gridspec_kw={"wspace": 0.06}), LEVELS, strict=True
+    ):
         f1, low, high = ([row[f"{level}_{key}"] for row in rows] for key in ("f1", "f1_low", "f1_high"))
         axes.hlines(places, low, high, colors=colours, linewidth=2, alpha=0.45)
         axes.scatter(f1, places, c=colours, zorder=3)
         axes.set(title=f"{level.capitalize()} F1", ylim=(len(rows) - 0.5, -0.5))
         axes.set_yticks(places, [row["model"] for row in rows])
         axes.tick_params(left=False)
+        axes.locator_params("x", nbins=5)
         axes.grid(axis="x")
     return figure
 
@@ -126,7 +129,7 @@ def _calibration(outcomes: Sequence[Outcome], reference: Sequence[Gene]) -> Figu
 
 def _weights(weights: Mapping[str, float]) -> Figure:
     names, rows = list(weights), -(-len(weights) // _WEIGHT_COLUMNS)
-    figure = Figure(figsize=(WIDTH, 0.5 + 0.145 * rows))
+    figure = Figure(figsize=(WIDTH, 0.7 + 0.145 * rows))
     for column, axes in enumerate(figure.subplots(1, _WEIGHT_COLUMNS, sharex=True)):
         shown = names[column * rows : (column + 1) * rows]
         values = [weights[name] for name in shown]
@@ -134,6 +137,7 @@ def _weights(weights: Mapping[str, float]) -> Figure:
         axes.axvline(0, color=GREY, linewidth=0.6)
         axes.set_yticks(range(len(shown)), shown, size=7.5)
         axes.set(ylim=(rows - 0.5, -0.5), axisbelow=True)
+        axes.tick_params(labeltop=True)
         axes.spines["left"].set_visible(False)
         axes.tick_params(left=False)
         axes.grid(axis="x")

@@ -18,11 +18,11 @@ from phylocrf.report.style import BLUE, FAINT, GREEN, GREY, INK, ORANGE, WIDTH, 
 _STRAND_COLOURS = {"+": BLUE, "-": ORANGE}
 # About one for each pixel of the figure's width.
 _BINS = 1200
-# Fifteen codons: enough to average out single substitutions, and shorter than most exons.
-_SMOOTHING = 45
+# Twenty-five codons: enough to average out single substitutions, and shorter than most exons.
+_SMOOTHING = 75
 # More rows or arcs than these cannot be read. The shallowest junctions and the last informants are left out.
 _MAX_INFORMANTS, _MAX_JUNCTIONS = 30, 300
-# Labels would overlap beyond this many transcripts in a track.
+# Labels would overlap beyond this many transcripts in a track. Those at the very edge get none either.
 _MAX_LABELS = 16
 _ROW_INCHES = 0.17
 
@@ -70,7 +70,9 @@ def draw_locus(locus: Locus) -> Figure:
     ruler.set(xlim=(span.start, span.end), xlabel=span.sequence)
     ruler.spines["bottom"].set(visible=True, position=("outward", 4))
     ruler.tick_params(bottom=True)
-    ruler.xaxis.set(major_locator=MaxNLocator(8, integer=True), major_formatter=StrMethodFormatter("{x:,.0f}"))
+    ruler.xaxis.set(
+        major_locator=MaxNLocator(9, steps=[1, 2, 5], integer=True), major_formatter=StrMethodFormatter("{x:,.0f}")
+    )
     return figure
 
 
@@ -97,7 +99,7 @@ def _rows(genes: Sequence[Gene], span: Span) -> list[list[Transcript]]:
 
 
 def _draw_genes(axes: Axes, rows: list[list[Transcript]], span: Span) -> None:
-    axes.set_ylim(max(1, len(rows)) - 0.3, -0.75)
+    axes.set_ylim(max(1, len(rows)) - 0.5, -0.8)
     labelled = sum(map(len, rows)) <= _MAX_LABELS
     for level, row in enumerate(rows):
         for transcript in row:
@@ -105,11 +107,11 @@ def _draw_genes(axes: Axes, rows: list[list[Transcript]], span: Span) -> None:
             axes.plot([transcript.start, transcript.end], [level, level], color=colour, linewidth=0.8)
             boxes = [(start, end - start) for start, end in transcript.exons]
             axes.broken_barh(boxes, (level - 0.2, 0.4), color=colour, linewidth=0.4)
-            if labelled:
-                label = transcript.name + ("" if transcript.score is None else f" ({transcript.score:.2f})")
-                middle = (max(transcript.start, span.start) + min(transcript.end, span.end)) / 2
-                text = f"{label} \N{RIGHTWARDS ARROW}" if plus else f"\N{LEFTWARDS ARROW} {label}"
-                axes.text(middle, level - 0.24, text, size=7, color=GREY, ha="center", va="bottom", clip_on=True)
+            left, right = max(transcript.start, span.start), min(transcript.end, span.end)
+            if labelled and min(right - span.start, span.end - left) > (span.end - span.start) / 9:
+                label = transcript.name + ("" if transcript.score is None else f" (score {transcript.score:.2f})")
+                text = f"{label} \N{RIGHTWARDS ARROW}" if plus else f"\N{LEFTWARDS ARROW} {label.strip()}"
+                axes.text((left + right) / 2, level - 0.36, text, size=7, color=GREY, ha="center", clip_on=True)
 
 
 def _draw_probability(axes: Axes, probability: np.ndarray, span: Span) -> None:
@@ -129,6 +131,7 @@ def _draw_frames(axes: Axes, scores: np.ndarray, span: Span) -> None:
     for row, values in enumerate(positive / max(positive.max(), 1e-9)):
         axes.axhline(-row, color=FAINT, linewidth=0.6)
         axes.stairs(0.95 * values - row, edges, baseline=-row, fill=True, color=BLUE if row < 3 else ORANGE)
+    axes.set_rasterization_zorder(1.2)  # as an image, the fills take a tenth of the room in an SVG file
     axes.set_ylim(-5.1, 1)
     axes.set_yticks(0.4 - np.arange(6), [f"{sign}{frame}" for sign in "+\N{MINUS SIGN}" for frame in (1, 2, 3)])
 

@@ -62,7 +62,9 @@ def look_at(model: Model, dataset: Dataset, span: Span, threads: int | None) -> 
     region = dataset.region([span], model.informants)
     aligned = model.informants and model.settings.features.phylogeny and ALIGNMENT in dataset.inputs(span.sequence)
     scores = model.coding_scores(region) if aligned else None
-    return Locus(region, model.informants, {"predicted": list(prediction)}, probability, scores)
+    # Their numbers count from the span's start, and so would not be those of a whole run.
+    unnamed = [Gene("", tuple(replace(isoform, name="") for isoform in gene.transcripts)) for gene in prediction]
+    return Locus(region, model.informants, {"predicted": unnamed}, probability, scores)
 
 
 def around(gene: Gene, dataset: Dataset) -> Span:
