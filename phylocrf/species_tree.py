@@ -1,4 +1,4 @@
-"""A species tree from an alignment alone: neighbour joining, then branch lengths by maximum likelihood."""
+"""A species tree from an alignment alone: its topology, then branch lengths by maximum likelihood."""
 
 from collections.abc import Sequence
 
@@ -9,10 +9,10 @@ from phylocrf.dataset import Dataset, Paths
 from phylocrf.errors import InputError
 from phylocrf.formats.files import FilePath
 from phylocrf.phylogeny.columns import distinct_columns
-from phylocrf.phylogeny.distances import neighbour_joining
 from phylocrf.phylogeny.fitting import FAMILIES, fit_tree
 from phylocrf.phylogeny.relatives import Relatives
 from phylocrf.phylogeny.substitution import SubstitutionModel
+from phylocrf.phylogeny.topology import infer_topology
 from phylocrf.phylogeny.tree import Tree
 from phylocrf.region import ABSENT, Region, Span
 
@@ -37,9 +37,9 @@ def build_tree(
 
 
 def fitted_tree(dataset: Dataset, sample: Region, family: str, rates: int) -> tuple[Tree, SubstitutionModel]:
-    """Lengths for the dataset's tree or, if it has none, for one found by neighbour joining."""
+    """Lengths for the dataset's tree or, if it has none, for one inferred from the sample."""
     species, columns = dataset_species(dataset), distinct_columns(sample.bases, sample.informants)
-    tree = dataset.tree or neighbour_joining(species, columns.patterns, columns.counts)
+    tree = dataset.tree or infer_topology(species, columns.patterns, columns.counts)
     return fit_tree(tree, species, columns.patterns, columns.counts, family, rates, cells=_SAMPLE_CELLS // 20)
 
 

@@ -6,10 +6,11 @@ import pytest
 
 from phylocrf.dataset import Dataset
 from phylocrf.errors import InputError
-from phylocrf.formats.newick import read_tree
+from phylocrf.formats.newick import parse_tree, read_tree
 from phylocrf.phylogeny.columns import MISSING, distinct_columns
 from phylocrf.phylogeny.distances import neighbour_joining
 from phylocrf.phylogeny.fitting import FAMILIES, _Likelihood, fit_model, fit_tree, thinned
+from phylocrf.phylogeny.topology import infer_topology
 from phylocrf.region import BASE_BITS
 from phylocrf.species_tree import aligned_sample, build_tree
 from tests.alignments import GTR, SPECIES, TREE, simulated, splits, texts, write_fasta, write_maf
@@ -89,6 +90,14 @@ def test_neighbour_joining_copes_with_species_that_never_meet():
     assert splits(neighbour_joining(SPECIES, *counted(rows)), "b").keys() == splits(TREE, "b").keys()
 
 
+def test_interchanges_part_long_branches_that_neighbour_joining_drew_together():
+    truth = parse_tree("((a:0.9,b:0.05):0.02,(c:0.9,d:0.05):0.02,e:0.05);")
+    model = replace(GTR, exchangeabilities=np.array([1.0, 15, 1, 1, 15, 1]))
+    data = counted(simulated(model, 50_000, tree=truth))
+    assert splits(neighbour_joining(SPECIES, *data), "b").keys() != splits(truth, "b").keys()
+    assert splits(infer_topology(SPECIES, *data), "b").keys() == splits(truth, "b").keys()
+
+
 @pytest.mark.parametrize("count", [2, 3, 5])
 def test_a_tree_is_built_from_an_alignment(tmp_path, count):
     maf = write_maf(tmp_path / "a.maf", texts(simulated(GTR, 50_000)[:count], SPECIES[:count]))
@@ -104,8 +113,7 @@ def test_no_tree_is_built_from_the_target_alone(tmp_path):
 def test_the_human_tree_agrees_with_ucsc_and_phylofit(shared, program, tmp_path):
     maf, given = shared / "data/human/test/alignment.maf.gz", read_tree(shared / "data/human/tree.nwk")
     tree = build_tree(maf)
-    found = splits(tree, "hg38")
-    assert {leaves for leaves, length in splits(given, "hg38").items() if length >= 0.03} <= found.keys()
+    assert splits(tree, "hg38").keys() == splits(given, "hg38").keys()
 
     with Dataset.open(alignment=maf, partial=True) as dataset:
         sample, species = aligned_sample(dataset), (dataset.target, *dataset.informants)

@@ -105,8 +105,7 @@ class _Work:
         }
         blocks: list[bytes] = []
         for query, window in enumerate(self.batches[number]):
-            length, region = self.dataset.lengths[window.sequence], self.dataset.region([window])
-            letters = _LETTERS[region.bases] | region.masked * np.uint8(ord("a") - ord("A"))
+            length, letters = self.dataset.lengths[window.sequence], self._letters(window)
             own = {informant: by_query.get(query, []) for informant, by_query in found.items()}
             kept = core(window, length)
             blocks += merged_blocks(f"{self.target}.{window.sequence}", length, window, kept, letters, own, covered)
@@ -115,8 +114,12 @@ class _Work:
     def _file(self, informant: str, number: int) -> Path:
         return self.scratch / f"{list(self.sequences).index(informant)}-{number}.maf"
 
+    def _letters(self, span: Span) -> np.ndarray:
+        region = self.dataset.region([span])
+        return _LETTERS[region.bases] | region.masked * np.uint8(ord("a") - ord("A"))
+
     def _fasta(self, spans: Batch) -> bytes:
-        records = (_LETTERS[self.dataset.bases(span)].tobytes() for span in spans)
+        records = (self._letters(span).tobytes() for span in spans)
         return b"".join(b">%d\n%b\n" % record for record in enumerate(records))
 
     def _sample(self) -> Batch:

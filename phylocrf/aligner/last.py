@@ -11,8 +11,7 @@ from phylocrf.errors import InputError
 
 # Sparse seeds are several times as fast, and find nearly all that dense ones do down to about this percent identity.
 _CLOSE = 85
-# For each kind of seed: lastdb's scheme, and how often a seed may occur in the informant.
-_SETTINGS = {"sparse": ("RY4", 10), "dense": ("YASS", 20)}
+_SCHEMES = {"sparse": "RY4", "dense": "YASS"}
 
 
 def require_last() -> None:
@@ -33,9 +32,10 @@ class Index:
     @classmethod
     def build(cls, folder: Path, informant: str, sample: str, threads: int) -> Self | None:
         """From two FASTA files in the folder. None if too little of the target's sample aligns to train on."""
-        for seeds, (scheme, _) in _SETTINGS.items():
+        for seeds, scheme in _SCHEMES.items():
             _run(["lastdb", f"-P{threads}", "-c", f"-u{scheme}", "index", informant], folder)
-            command = ["last-train", f"-P{threads}", "--revsym", "index", sample]
+            # Only training heeds the target's soft mask: repeats would slow and skew it, but a mask may cover genes.
+            command = ["last-train", f"-P{threads}", "--revsym", "-R11", "index", sample]
             scores = _run(command, folder, excused="no alignments")
             identities = re.findall(rb"percent identity: ([\d.]+)", scores)
             if identities and (float(identities[-1]) >= _CLOSE or seeds == "dense"):
@@ -46,7 +46,7 @@ class Index:
     def search(self, fasta: bytes, output: Path) -> None:
         """Write a MAF in which each base of the queries has at most one alignment: the likeliest."""
         with output.open("wb") as stream:
-            command = ["lastal", f"-m{_SETTINGS[self.seeds][1]}", "-C2", "--split", "-p", "scores", "index"]
+            command = ["lastal", "-R01", "-C2", "--split", "-p", "scores", "index"]
             _run(command, self.folder, fasta, stream)
 
 

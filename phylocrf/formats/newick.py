@@ -96,8 +96,6 @@ class _Parser:
                 open_nodes.append(node)
                 node.children.append(node := _Node())
             elif token in (",", ")") and open_nodes:
-                if not node.children and not node.name:
-                    raise self._error("a leaf has no name")
                 if token == ")":
                     node = open_nodes.pop()
                 else:
@@ -140,11 +138,14 @@ class _Parser:
 
 
 def _checked(root: Any, branches: Any, path: FilePath | None) -> Tree:
-    tree = Tree.grown(root, branches, lambda node: node.name or "")
-    if repeated := [name for name, count in Counter(tree.species).items() if count > 1]:
+    def name(leaf: Any) -> str:
+        if not leaf.name:
+            raise InputError("a leaf has no name", path)
+        return str(leaf.name)
+
+    tree = Tree.grown(root, branches, name)
+    if repeated := [leaf for leaf, count in Counter(tree.species).items() if count > 1]:
         raise InputError(f"a species tree has each leaf once, and this repeats {', '.join(repeated[:5])}", path)
-    if not tree.species:
-        raise InputError("the tree has no named leaf", path)
     known = [length for length in tree.lengths if length is not None]
     if not all(map(math.isfinite, known)):
         raise InputError("a branch length is not a finite number", path)
