@@ -54,6 +54,7 @@ def reporting() -> Iterator[None]:
         raise
     finally:
         logger.removeHandler(handler)
+        logger.setLevel(logging.NOTSET)
         for number, action in previous.items():
             signal.signal(number, action)
 

@@ -1,11 +1,10 @@
 """Predicting the genes of a whole genome: windows are parsed side by side, and stitched in order."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from functools import partial
-from itertools import chain
 from typing import TYPE_CHECKING, Any, Literal
 
 from threadpoolctl import threadpool_limits
@@ -79,8 +78,8 @@ def predict_dataset(
         parse: workers.BatchParser = partial(_parse_batch, parse_region, dataset, model.informants)
         if work_dir:
             parse = workers.resuming(parse, work_dir, [model.fingerprint, dataset.fingerprint, decoding])
-        parsed = stack.enter_context(closing(in_order(parse, batches, threads)))
-        stretches = chain.from_iterable(_counted(parsed, len(batches), progress))
+        # Closing it stops the threads, before the inputs that they read are closed.
+        stretches = stack.enter_context(closing(_parse_all(parse, batches, threads, progress)))
         stitched = stitch(stretches, lambda bridge: parse((bridge,))[0], dataset.lengths)
         # Improbable genes still show where windows may not be joined, so they are left out only now.
         kept = (_probable(stretch, min_probability) for stretch in (_within(stitched, wanted) if wanted else stitched))
@@ -99,11 +98,13 @@ def _parse_batch(
     return [parsed[span] for span in batch]
 
 
-def _counted(parsed: Iterable[list[Stretch]], total: int, progress: Progress | None) -> Iterator[list[Stretch]]:
-    for done, stretches in enumerate(parsed, 1):
+def _parse_all(
+    parse: workers.BatchParser, batches: Sequence[windows.Batch], threads: int, progress: Progress | None
+) -> Generator[Stretch, None, None]:
+    for done, stretches in enumerate(in_order(parse, batches, threads), 1):
         if progress:
-            progress("predicting", done, total)
-        yield stretches
+            progress("predicting", done, len(batches))
+        yield from stretches
 
 
 def _within(stretches: Iterable[Stretch], wanted: Mapping[str, Sequence[Span]]) -> Iterator[Stretch]:

@@ -69,7 +69,7 @@ def _lengths(transcripts: Sequence[Transcript]) -> Figure:
 def _log_histogram(axes: Axes, title: str, unit: str, lengths: Sequence[int]) -> None:
     if lengths:
         edges = np.unique(np.geomspace(max(1, min(lengths)), max(lengths) + 2, 45).round())
-        axes.hist(lengths, edges, color=BLUE)
+        axes.hist(lengths, edges.tolist(), color=BLUE)
         axes.axvline(np.median(lengths), color=GREY, linestyle=":")
         axes.set_xscale("log")
         axes.xaxis.set(major_formatter=StrMethodFormatter("{x:,.0f}"), minor_formatter=NullFormatter())

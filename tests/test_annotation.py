@@ -1,0 +1,40 @@
+import os
+
+import pytest
+
+import phylocrf
+from phylocrf.errors import InputError
+
+QUICK = {"config": {"preset": "phylohmm"}, "threads": 1}
+
+
+def test_from_fasta_files_to_genes_and_nothing_twice(small, program, tmp_path, caplog):
+    program("lastal")
+    half, out = small.train, tmp_path / "out"
+    rows = (line.split() for line in half.alignment.read_text().splitlines() if line.startswith("s alyrata"))
+    (relative := tmp_path / "lyrata.fa").write_text(">1\n" + "".join(row[6] for row in rows).replace("-", ""))
+    genes = phylocrf.annotate(half.genome, {"lyrata": relative}, output=out, genes=half.genes, **QUICK)
+    assert phylocrf.evaluate(half.genes, genes).nucleotide.f1 > 85
+    assert phylocrf.Model.load(out / "trained.model").informants == ("lyrata",)
+    assert (out / "proteins.faa").read_text().count(">") == len(genes)
+    assert f"<b>{len(genes)}</b>genes" in (page := (out / "report.html").read_text())
+    assert "<th>lyrata</th>" in page
+
+    caplog.set_level("INFO", "phylocrf")
+    caplog.clear()
+    (out / "proteins.faa").unlink()
+    assert phylocrf.annotate(half.genome, {"lyrata": relative}, output=out, genes=half.genes, **QUICK) == genes
+    assert [message for message in caplog.messages if message.startswith("making")] == ["making genes.gff3"]
+
+
+def test_a_genome_alone_needs_no_aligner(small, tmp_path):
+    assert phylocrf.annotate(small.train.genome, output=tmp_path, genes=small.train.genes, **QUICK)
+    assert sorted(os.listdir(tmp_path)) == ["genes.gff3", "proteins.faa", "report.html", "steps.json", "trained.model"]
+    with pytest.raises(InputError, match="is an input"):
+        phylocrf.annotate(small.train.genome, output=tmp_path, genes=tmp_path / "genes.gff3", **QUICK)
+
+
+def test_wrong_genes_are_found_before_aligning(small, tmp_path):
+    with pytest.raises(InputError, match=small.test.sequence):
+        phylocrf.annotate(small.train.genome, {"x": small.test.genome}, output=tmp_path, genes=small.test.genes)
+    assert not os.listdir(tmp_path)
