@@ -1,0 +1,48 @@
+"""Print tables of accuracy, CPU time and memory, as Markdown."""
+
+import argparse
+import subprocess
+import sys
+import tempfile
+from functools import partial
+from pathlib import Path
+
+from benchmarks.accuracy import experiments
+from benchmarks.commands import commands
+from benchmarks.inputs import TARGETS, Bench
+from benchmarks.peers import peers
+from benchmarks.scaling import scaling, startup
+from benchmarks.stages import stages
+
+
+def _script(module: str, bench: Bench) -> None:
+    data = [] if module == "readers" else ["--data", str(bench.data)]
+    subprocess.run([sys.executable, "-m", f"benchmarks.{module}", *data], check=True)
+
+
+SPEED = {"peers": peers, "stages": stages, "scaling": scaling, "startup": startup, "commands": commands}
+PARTS = SPEED | {kind: partial(experiments, kind) for kind in ("presets", "features", "evidence")}
+PARTS |= {module: partial(_script, module) for module in ("readers", "conservation", "chain")}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(PARTS)}; by default the first five")
+    parser.add_argument("--data", type=Path, required=True, metavar="DIR", help="the folder that holds the four sets")
+    parser.add_argument("--scratch", type=Path, metavar="DIR", help="keeps large inputs and experiments for next time")
+    parser.add_argument("--set", action="append", choices=TARGETS, help="compare and experiment on this set alone")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.parts) - set(PARTS):
+        parser.error(f"there is no part named {min(unknown)}")
+    data = next((path for path in (arguments.data, arguments.data / "data") if (path / "arabidopsis").is_dir()), None)
+    if data is None:
+        sys.exit(f"{arguments.data} does not hold the benchmark sets")
+    with tempfile.TemporaryDirectory() as temporary:
+        scratch = (arguments.scratch or Path(temporary)).resolve()
+        scratch.mkdir(parents=True, exist_ok=True)
+        bench = Bench(data.resolve(), scratch, arguments.set or list(TARGETS))
+        for part in arguments.parts or SPEED:
+            PARTS[part](bench)
+
+
+main()

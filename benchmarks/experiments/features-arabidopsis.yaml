@@ -1,0 +1,24 @@
+# `python -m benchmarks --data DIR features` runs this beside a link named data.
+tree: data/arabidopsis/tree.nwk
+target: athaliana
+train:
+  genome: data/arabidopsis/train/genome.fa.gz
+  alignment: data/arabidopsis/train/alignment.maf.gz
+  genes: data/arabidopsis/train/genes.gff3.gz
+test:
+  genome: data/arabidopsis/test/genome.fa.gz
+  alignment: data/arabidopsis/test/alignment.maf.gz
+  genes: data/arabidopsis/test/genes.gff3.gz
+models:
+  phylocrf: {}
+  no-content: {features: {content: false}}
+  no-signals: {features: {signals: false}}
+  no-lengths: {features: {lengths: false}}
+  no-flanks: {features: {flanks: false}}
+  no-sites: {features: {sites: false}}
+  no-mask: {features: {mask: false}}
+  no-phylogeny: {features: {phylogeny: false}}
+  no-codons: {features: {codons: false}}
+  no-gaps: {features: {gaps: false}}
+  no-aligned-sites: {features: {aligned_sites: false}}
+  no-informants: {informants: []}

@@ -1,0 +1,24 @@
+# `python -m benchmarks --data DIR features` runs this beside a link named data.
+tree: data/human/tree.nwk
+target: hg38
+train:
+  genome: data/human/train/genome.fa.gz
+  alignment: data/human/train/alignment.maf.gz
+  genes: data/human/train/genes.gff3.gz
+test:
+  genome: data/human/test/genome.fa.gz
+  alignment: data/human/test/alignment.maf.gz
+  genes: data/human/test/genes.gff3.gz
+models:
+  phylocrf: {}
+  no-content: {features: {content: false}}
+  no-signals: {features: {signals: false}}
+  no-lengths: {features: {lengths: false}}
+  no-flanks: {features: {flanks: false}}
+  no-sites: {features: {sites: false}}
+  no-mask: {features: {mask: false}}
+  no-phylogeny: {features: {phylogeny: false}}
+  no-codons: {features: {codons: false}}
+  no-gaps: {features: {gaps: false}}
+  no-aligned-sites: {features: {aligned_sites: false}}
+  no-informants: {informants: []}

@@ -1,0 +1,55 @@
+"""phylocrf beside AUGUSTUS and SNAP (Debian: augustus, augustus-data, snap), on each set's test/."""
+
+import re
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+from xopen import xopen
+
+from benchmarks.inputs import Bench
+from benchmarks.measure import Cost, flags, measure, phylocrf, table
+from phylocrf import evaluate
+
+# The parameters that ship with AUGUSTUS, and whether it does better with the soft mask.
+_AUGUSTUS = {
+    "arabidopsis": {"species": "arabidopsis", "softmasking": 0},
+    "human": {"species": "human", "softmasking": 1},
+    "aspergillus": {"species": "anidulans", "softmasking": 0},
+    "cryptococcus": {"species": "cryptococcus_neoformans_neoformans_JEC21", "softmasking": 0},
+}
+_AUGUSTUS_OPTIONS = {"UTR": "off", "sample": 0, "gff3": "on", "stopCodonExcludedFromCDS": "false"}
+_SNAP = {"arabidopsis": "/usr/share/snap/HMM/A.thaliana.hmm"}
+
+
+def peers(bench: Bench) -> None:
+    header = ["Set", "Job", "Gene F1", "Exon F1", "CPU s", "Peak MB", "Time over phylocrf's prediction"]
+    table("Beside the peers, on one core", header, (row for name in bench.sets for row in _rows(bench, name)))
+
+
+def _rows(bench: Bench, name: str) -> Iterator[list[object]]:
+    files, genes, fasta = bench.files(name, "test"), bench.scratch / "genes.gff3", bench.scratch / "genome.fa"
+    ours = phylocrf("predict", "--model", bench.model(name), *flags(files), "--threads=1", "-o", genes, repeats=3)
+
+    def row(job: str, cost: Cost) -> list[object]:
+        scores = evaluate(bench.genes(name, "test"), genes)
+        return [name, job, scores.gene.f1, scores.exon.f1, cost.cpu, cost.megabytes, cost.cpu / ours.cpu]
+
+    yield row("phylocrf predict", ours)
+    training = bench.trained[name]
+    yield [name, "phylocrf train", "", "", training.cpu, training.megabytes, training.cpu / ours.cpu]
+    with xopen(files["genome"], "rb") as stream:
+        fasta.write_bytes(stream.read())
+    if shutil.which("augustus"):
+        options, config = _AUGUSTUS[name] | _AUGUSTUS_OPTIONS, {"AUGUSTUS_CONFIG_PATH": "/usr/share/augustus/config"}
+        yield row("AUGUSTUS", measure("augustus", *flags(options), fasta, stdout=genes, env=config))
+    else:
+        yield [name, "AUGUSTUS is not installed"]
+    if name in _SNAP:
+        yield row("SNAP", _snap(name, fasta, genes)) if shutil.which("snap-hmm") else [name, "SNAP is not installed"]
+
+
+def _snap(name: str, fasta: Path, genes: Path) -> Cost:
+    cost = measure("snap-hmm", "-quiet", "-gff", _SNAP[name], fasta, stdout=genes)
+    genes.write_text(re.sub(r"\tSNAP\t\w+(\t.*\t)(.*)", r"\tSNAP\tCDS\1Parent=\2", genes.read_text()))
+    return cost
