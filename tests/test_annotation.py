@@ -1,5 +1,3 @@
-import os
-
 import pytest
 
 import phylocrf
@@ -29,7 +27,8 @@ def test_from_fasta_files_to_genes_and_nothing_twice(small, program, tmp_path, c
 
 def test_a_genome_alone_needs_no_aligner(small, tmp_path):
     assert phylocrf.annotate(small.train.genome, output=tmp_path, genes=small.train.genes, **QUICK)
-    assert sorted(os.listdir(tmp_path)) == ["genes.gff3", "proteins.faa", "report.html", "steps.json", "trained.model"]
+    made = sorted(path.name for path in tmp_path.iterdir())
+    assert made == ["genes.gff3", "proteins.faa", "report.html", "steps.json", "trained.model"]
     with pytest.raises(InputError, match="is an input"):
         phylocrf.annotate(small.train.genome, output=tmp_path, genes=tmp_path / "genes.gff3", **QUICK)
 
@@ -37,4 +36,4 @@ def test_a_genome_alone_needs_no_aligner(small, tmp_path):
 def test_wrong_genes_are_found_before_aligning(small, tmp_path):
     with pytest.raises(InputError, match=small.test.sequence):
         phylocrf.annotate(small.train.genome, {"x": small.test.genome}, output=tmp_path, genes=small.test.genes)
-    assert not os.listdir(tmp_path)
+    assert not list(tmp_path.iterdir())

@@ -3,6 +3,7 @@ import os
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -12,6 +13,10 @@ from phylocrf.formats.annotation import read_genes
 from phylocrf.formats.newick import parse_tree
 
 PHYLOCRF = [sys.executable, "-m", "phylocrf"]
+
+
+def files(folder):
+    return sorted(path.name for path in folder.iterdir())
 
 
 @pytest.fixture
@@ -64,7 +69,7 @@ def test_predict_writes_every_output(run, predicting, small, tmp_path):
     outputs = {"-o": "genes.bed", "--proteins": "p.faa", "--cds": "c.fna", "--posteriors": "coding.bw"}
     options = ["--prefix", "At", "--isoforms", "--decode", "viterbi", "--region", f"{small.test.sequence}:1-50000"]
     run(*predicting, *options, *(word for flag, name in outputs.items() for word in (flag, tmp_path / name)))
-    assert sorted(os.listdir(tmp_path)) == ["c.fna", "coding.minus.bw", "coding.plus.bw", "genes.bed", "p.faa"]
+    assert files(tmp_path) == ["c.fna", "coding.minus.bw", "coding.plus.bw", "genes.bed", "p.faa"]
     rows = [line.split("\t") for line in (tmp_path / "genes.bed").read_text().splitlines()]
     assert (len(rows[0]), rows[0][3]) == (12, "At1.t1")
     assert max(int(row[1]) for row in rows) < 50_000
@@ -100,7 +105,7 @@ def test_a_mistake_is_one_line_and_harms_nothing(run, predicting, tmp_path, monk
     (line,) = run(*predicting, *arguments, "-o", genes, status=1).err.splitlines()
     assert line.startswith("error: ")
     assert message in line
-    assert (os.listdir(), genes.read_text()) == (["genes.gff3"], "earlier")
+    assert (files(tmp_path), genes.read_text()) == (["genes.gff3"], "earlier")
 
 
 def test_an_input_is_not_overwritten(run, predicting, small, small_model_file):
@@ -123,7 +128,7 @@ def test_a_signal_leaves_nothing_behind(small_model_file, tmp_path, stop):
     with pipe.open("w"):  # returns once the command is reading
         process.send_signal(stop)
     assert (process.communicate()[1], process.returncode) == (f"stopped by {stop.name}\n", 128 + stop)
-    assert os.listdir(tmp_path) == ["genome.fa"]
+    assert files(tmp_path) == ["genome.fa"]
 
 
 @pytest.mark.parametrize(
@@ -133,12 +138,12 @@ def test_a_signal_leaves_nothing_behind(small_model_file, tmp_path, stop):
 def test_a_closed_pipe_and_a_full_disk(predicting, tmp_path, device, status, message):
     reading, writing = os.pipe()
     os.close(reading)
-    with open(device or writing, "w") as stdout:
+    with Path(device).open("w") if device else os.fdopen(writing, "w") as stdout:
         command = [*PHYLOCRF, *predicting, "--proteins", tmp_path / "p.faa"]
         done = subprocess.run(command, stdout=stdout, stderr=subprocess.PIPE, text=True)
     assert done.returncode == status
     assert done.stderr.endswith(message.partition(": ")[2])
-    assert (len(done.stderr.splitlines()), os.listdir(tmp_path)) == (1, [])
+    assert (len(done.stderr.splitlines()), files(tmp_path)) == (1, [])
 
 
 def test_kernels_are_kept_where_package_and_home_cannot_be_written(tmp_path):
