@@ -1,6 +1,9 @@
 """The one place that sets how kernels are compiled. A kernel takes and returns only arrays and numbers."""
 
+import os
+import tempfile
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -13,4 +16,17 @@ _FAST_MATH = {"reassoc", "contract", "nsz", "arcp"}
 
 def kernel(function: Function) -> Function:
     """Compile on first use, keep the result on disk, and release the GIL while running."""
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=_FAST_MATH)(function))
+    compiler = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=_FAST_MATH)
+    try:
+        return cast(Function, compiler(function))
+    except RuntimeError:  # numba can write neither beside the package nor in the home folder
+        setattr(numba.config, "CACHE_DIR", str(_private_folder()))  # noqa: B010
+        return cast(Function, compiler(function))
+
+
+def _private_folder() -> Path:
+    """The cache holds code, so it must be where no other user can write."""
+    folder = Path(tempfile.gettempdir(), f"phylocrf-kernels-{os.getuid()}")
+    folder.mkdir(0o700, exist_ok=True)
+    status = folder.lstat()
+    return folder if status.st_uid == os.getuid() and not status.st_mode & 0o077 else Path(tempfile.mkdtemp())

@@ -27,6 +27,7 @@ class Features(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     gaps: bool | None = None
     mask: bool | None = None
     flanks: bool | None = None
+    branch_point: bool | None = None
     sites: bool | None = None
     aligned_sites: bool | None = None
     junctions: bool | None = None
@@ -45,7 +46,7 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     substitution_model: Literal["JC69", "K80", "HKY85", "GTR"] = "HKY85"
     rates: Annotated[int, Meta(ge=1, le=8)] = 3
     latent_phylogeny: bool = False
-    margin: Annotated[float, Meta(ge=0, le=10)] = 1.0
+    margin: Annotated[float, Meta(ge=0, le=10)] = 2.0
     prior_sd: Annotated[float, Meta(gt=0, le=1000)] = 1.0
     informants: tuple[str, ...] | None = None
     max_genes: Annotated[int, Meta(ge=1)] | None = None

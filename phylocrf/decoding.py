@@ -12,10 +12,7 @@ from phylocrf.features.painting import paint_sum
 from phylocrf.genes import Gene, Transcript
 from phylocrf.grammar.graph import Graph
 from phylocrf.grammar.paths import Paths
-import os
 
-# Posterior decoding takes an exon that is likelier than this, if a legal gene can hold it.
-_EXON_THRESHOLD = float(os.environ.get("THR", 0.4))
 # An exon or intron off the chosen parse seeds an isoform if it is this likely; a supported intron needs far less.
 _ALTERNATIVE, _SUPPORTED_ALTERNATIVE = 0.2, 0.02
 
@@ -23,6 +20,8 @@ _ALTERNATIVE, _SUPPORTED_ALTERNATIVE = 0.2, 0.02
 @dataclass(frozen=True)
 class Decoding:
     method: Literal["viterbi", "posterior"] = "posterior"
+    threshold: float = 0.4
+    """Posterior decoding takes an exon that is likelier than this, if a legal gene can hold it."""
     isoforms: bool = False
     coding_probability: bool = False
 
@@ -47,7 +46,7 @@ def decode(graph: Graph, node_scores: np.ndarray, slot_scores: np.ndarray, decod
         path = lattice.best_path(node_scores, slot_scores)
     else:
         # A trace of each edge's own log-probability settles what exons leave open, such as how a partial gene ends.
-        gains = paths.is_exon * (marginals - _EXON_THRESHOLD) + 1e-6 * np.log(paths.posterior.shares + 1e-300)
+        gains = paths.is_exon * (marginals - decoding.threshold) + 1e-6 * np.log(paths.posterior.shares + 1e-300)
         by_edge = Lattice(lattice.offsets, lattice.sources, np.arange(len(gains), dtype=np.int32))
         path = by_edge.best_path(np.zeros(len(lattice)), gains)
     genes = [Gene("", (paths.transcript(edges),)) for edges in paths.genes(path)]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from enum import Enum, auto
 from functools import cached_property
 from typing import cast
 
@@ -25,16 +26,17 @@ Weights = Mapping[str, float]
 """By the feature's full name, `family.feature`. A feature that is not there has weight 0."""
 
 
-@dataclass(frozen=True)
-class Pass:
-    screening: bool
-    horizons: tuple[int, int]
-    """Up to these lengths, introns and intergenic stretches are scored by their own length; beyond, geometrically."""
+class Pass(Enum):
+    SCREEN = auto()
+    FINAL = auto()
 
 
-SCREEN, FINAL = Pass(True, (120, 0)), Pass(False, (2000, 2000))
+SCREEN, FINAL = Pass
 
-SLACK = float(os.environ.get("SLACK", 11.0))
+# Up to this the screen scores an intron by its own length, which is enough to cover the peak of short ones.
+_SCREEN_HORIZON = 120
+
+SLACK = float(os.environ.get("SLACK", 10.0))
 """A site passes the screen if the best parse through it is within this of the best of all, in natural logs."""
 
 
@@ -59,8 +61,11 @@ class Sensors:
         usable = {name: sensor for name, sensor in self.families.items() if sensor.needs in {"", *inputs}}
         return replace(self, families=usable)
 
+    def horizon(self, stage: Pass) -> int:
+        return min(self.lengths.horizon, _SCREEN_HORIZON) if stage is SCREEN else self.lengths.horizon
+
     def slot_columns(self, stage: Pass) -> dict[str, np.ndarray]:
-        columns = self.lengths.slot_columns(stage.horizons[0], curves=not stage.screening)
+        columns = self.lengths.slot_columns(self.horizon(stage), curves=stage is FINAL)
         return {f"lengths.{name}": column for name, column in columns.items()}
 
 
@@ -103,7 +108,7 @@ class Reading:
     def terms(self, stage: Pass) -> Iterator[tuple[int, Sensor, list[str], Term]]:
         """Each term, with its strand (0 for plus), its sensor and the full names of its features."""
         for family, sensor in self.sensors.families.items():
-            for side, strand in enumerate(self.strands) if sensor.screens or not stage.screening else ():
+            for side, strand in enumerate(self.strands) if sensor.screens or stage is FINAL else ():
                 if (family, side) not in self._terms:
                     self._terms[family, side] = list(sensor.terms(strand))
                 for term in self._terms[family, side]:
@@ -120,7 +125,9 @@ class Reading:
         return self.graph((plus.select(keep[0]), minus.select(keep[1])), stage)
 
     def graph(self, sites: tuple[Sites, Sites], stage: Pass) -> Graph:
-        return build_graph(sites, len(self.strands[0]), self.sensors.lengths.shortest_intron, stage.horizons)
+        return build_graph(
+            sites, len(self.strands[0]), self.sensors.lengths.shortest_intron, self.sensors.horizon(stage)
+        )
 
     def _sites(self, strand: Strand, cuts: np.ndarray) -> Sites:
         signals = self.sensors.signals.candidates(strand)

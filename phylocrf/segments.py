@@ -14,33 +14,28 @@ class Segment(IntEnum):
     INTERNAL = 2
     TERMINAL = 3
     INTRON = 4
-    TANDEM = 5
-    """Between two genes on one strand."""
-    DIVERGENT = 6
-    CONVERGENT = 7
-    CUT_EXON = 8
-    """This and the following have no length of their own: they are cut short, or longer than the horizon."""
-    OPEN_INTRON = 9
-    OPEN_INTERGENIC = 10
-    LINK = 11
+    CUT_EXON = 5
+    """Of a partial gene. This and the following are not scored by their length."""
+    OPEN_INTRON = 6
+    """Of a partial gene, or longer than the horizon."""
+    INTERGENIC = 7
+    LINK = 8
     """No segment: an edge that only passes a sum along."""
 
 
+EXONS = (Segment.SINGLE, Segment.INITIAL, Segment.INTERNAL, Segment.TERMINAL)
 SEGMENT_BETWEEN = {
     (Kind.START, Kind.STOP): Segment.SINGLE,
     (Kind.START, Kind.DONOR): Segment.INITIAL,
     (Kind.ACCEPTOR, Kind.DONOR): Segment.INTERNAL,
     (Kind.ACCEPTOR, Kind.STOP): Segment.TERMINAL,
     (Kind.DONOR, Kind.ACCEPTOR): Segment.INTRON,
-    (Kind.STOP, Kind.START): Segment.TANDEM,
 }
-EXONS = (Segment.SINGLE, Segment.INITIAL, Segment.INTERNAL, Segment.TERMINAL)
-BETWEEN_GENES = (Segment.TANDEM, Segment.DIVERGENT, Segment.CONVERGENT)
 
 # Lengths are exact up to 64, then go in steps of 4%, which is finer than any length distribution that we can learn.
-BIN_STARTS = np.unique(np.append(np.arange(64), np.geomspace(64, MAX_EXON + 1, 158).round().astype(int)))
+BIN_STARTS = np.append(np.arange(64), np.geomspace(64, MAX_EXON + 1, 158).round().astype(int))
 BINS = len(BIN_STARTS) - 1
 BIN_OF = np.repeat(np.arange(BINS, dtype=np.int32), np.diff(BIN_STARTS))
-"""An edge's slot is `segment * BINS + BIN_OF[length]`, or `segment * BINS` if it has no length of its own."""
+"""An edge's slot is `segment * BINS + BIN_OF[length]`, or `segment * BINS` if it is not scored by its length."""
 
 SLOTS = len(Segment) * BINS

@@ -11,6 +11,16 @@ Objective = Callable[[np.ndarray], tuple[float, np.ndarray]]
 _MEMORY = 30
 
 
+def with_prior(objective: Objective, mean: np.ndarray, precision: np.ndarray | float) -> Objective:
+    """Add the negative log of an independent Gaussian prior on each weight."""
+
+    def penalised(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        (loss, gradient), pull = objective(weights), precision * (weights - mean)
+        return loss + pull @ (weights - mean) / 2, gradient + pull
+
+    return penalised
+
+
 def minimise(
     objective: Objective,
     start: np.ndarray,

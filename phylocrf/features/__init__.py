@@ -1,5 +1,6 @@
 """The families of features. A new one is a Sensor in a file of its own, a line here and a switch in `config`."""
 
+from phylocrf.features.branch_point import BranchPoint
 from phylocrf.features.codons import Codons
 from phylocrf.features.content import Content
 from phylocrf.features.coverage import Coverage
@@ -20,6 +21,7 @@ FAMILIES: dict[str, type[Sensor]] = {
     "lengths": Lengths,
     "content": Content,
     "flanks": Flanks,
+    "branch_point": BranchPoint,
     "sites": SiteNetworks,
     "mask": Mask,
     "phylogeny": Phylogeny,

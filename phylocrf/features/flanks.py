@@ -9,7 +9,7 @@ import numpy as np
 
 from phylocrf.features.markov import HEXAMERS, hexamer_log_odds
 from phylocrf.features.sensor import Context, Label, Labels, Sensor
-from phylocrf.features.terms import AtSites, Term, prefix_sums
+from phylocrf.features.terms import AtSites, Term, sum_between
 from phylocrf.sites import Kind, Sites
 from phylocrf.strand import Strand
 
@@ -44,4 +44,4 @@ class Flanks(Sensor):
 
 
 def _between(strand: Strand, table: np.ndarray, bounds: np.ndarray, sites: Sites, rows: np.ndarray) -> np.ndarray:
-    return np.diff(prefix_sums(strand.hexamers, table)[strand.within_piece(sites.positions[rows], bounds)])
+    return sum_between(strand.hexamers, table, strand.within_piece(sites.positions[rows], bounds))

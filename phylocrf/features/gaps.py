@@ -7,7 +7,7 @@ import numpy as np
 
 from phylocrf.compiled import kernel
 from phylocrf.features.sensor import Sensor
-from phylocrf.features.terms import AtBases, Term, hats, surroundings
+from phylocrf.features.terms import AtBases, Term, hats
 from phylocrf.pileup import VOTES
 from phylocrf.region import ALIGNMENT
 from phylocrf.strand import Strand
@@ -43,7 +43,6 @@ class Gaps(Sensor):
         pile = strand.pileup
         symbols = _pack(pile.aligned, pile.deleted, pile.shifting, pile.keeping)
         yield AtBases(symbols, _CODING, _INTRON)
-        yield from surroundings(strand, symbols, _ALIGNED, "aligned_around", (30, 300, 3000))
 
 
 @kernel

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from phylocrf.features.sensor import Sensor
-from phylocrf.features.terms import AtBases, Term, surroundings
+from phylocrf.features.terms import AtBases, Term
 from phylocrf.region import MASK
 from phylocrf.strand import Strand
 
-_MASKED = np.array([0.0, 1.0])
+_PER_HUNDRED = np.array([0, 0.01])
 
 
 @dataclass(frozen=True)
@@ -19,6 +19,4 @@ class Mask(Sensor):
     needs = MASK
 
     def terms(self, strand: Strand) -> Iterator[Term]:
-        symbols = strand.masked.astype(np.uint16)
-        yield AtBases(symbols, {"coding": _MASKED / 100}, {"intron": _MASKED / 100})
-        yield from surroundings(strand, symbols, _MASKED, "around", (30, 300, 3000))
+        yield AtBases(strand.masked.astype(np.uint16), {"coding": _PER_HUNDRED}, {"intron": _PER_HUNDRED})

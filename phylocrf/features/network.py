@@ -16,7 +16,7 @@ _BATCH = _e("BATCH", 128)
 _EPOCHS = _e("EPOCHS", 6)
 _FEWEST_STEPS = _e("FEWEST", 300)
 _RATE = _e("RATE", 3e-3)
-_DECAY = _e("DECAY", 30.0)
+_DECAY = _e("DECAY", 20.0)
 _DROPOUT = _e("DROP", 0.2)
 _INPUT_DROPOUT = _e("IDROP", 0.1)
 

@@ -8,13 +8,16 @@ import numpy as np
 
 from phylocrf.compiled import kernel
 from phylocrf.features.sensor import Context, Label, Labels, Sensor
-from phylocrf.features.terms import AtBases, Term
-from phylocrf.phylogeny.columns import distinct_columns
+from phylocrf.features.terms import AtBases, Term, label_marginals
+from phylocrf.phylogeny.columns import Columns, distinct_columns
 from phylocrf.phylogeny.pruning import Pruning
+from phylocrf.phylogeny.relatives import Relatives
 from phylocrf.phylogeny.substitution import SubstitutionModel
 from phylocrf.region import ALIGNMENT
+from phylocrf.sites import Sites
 from phylocrf.strand import Strand
 
+COLUMN_FEATURES = ("periodicity", "conservation", "intron")
 CONSERVED = Label.INTERGENIC + 1
 """After the labels' models comes one of sequence that is as conserved as an exon but has no codons."""
 
@@ -27,7 +30,7 @@ _ELEMENT_ODDS = np.arange(-_STEPS, _STEPS + 1) * -_STEP
 
 @dataclass(frozen=True)
 class Phylogeny(Sensor):
-    log_odds = ("periodicity", "conservation", "intron", "conserved_noncoding")
+    log_odds = (*COLUMN_FEATURES, "conserved_noncoding")
     needs = ALIGNMENT
 
     models: tuple[SubstitutionModel, ...]
@@ -55,7 +58,7 @@ class Phylogeny(Sensor):
         return cls(tuple(models))
 
     def terms(self, strand: Strand) -> Iterator[Term]:
-        yield (by_column := column_term(strand, pruning(strand, self.models)))
+        yield (by_column := column_term(strand.columns, pruning(strand.relatives, self.models)))
         odds = np.exp(np.clip(by_column.coding["conservation"], -30, 30))
         yield AtBases(_element_odds(odds, by_column.symbols), {"conserved_noncoding": _ELEMENT_ODDS})
 
@@ -65,6 +68,7 @@ class LatentPhylogeny(Sensor):
     """The latent-variable PhyloCRF: each branch's potential is raised to a weight of its own for each label."""
 
     screens = False
+    log_odds = COLUMN_FEATURES
     needs = ALIGNMENT
 
     models: tuple[SubstitutionModel, ...]
@@ -72,20 +76,36 @@ class LatentPhylogeny(Sensor):
     """(branches, models). None, as on another tree than that of training, is the same as all 1."""
 
     def terms(self, strand: Strand) -> Iterator[Term]:
-        yield column_term(strand, pruning(strand, self.models, self.branch_weights))
+        yield column_term(strand.columns, pruning(strand.relatives, self.models, self.branch_weights))
 
 
-def pruning(strand: Strand, models: Sequence[SubstitutionModel], branch_weights: np.ndarray | None = None) -> Pruning:
-    assert strand.relatives
-    return Pruning(strand.relatives.tree, strand.relatives.species, models, branch_weights)
+def pruning(
+    relatives: Relatives | None, models: Sequence[SubstitutionModel], branch_weights: np.ndarray | None = None
+) -> Pruning:
+    assert relatives
+    return Pruning(relatives.tree, relatives.species, models, branch_weights)
 
 
-def column_term(strand: Strand, pruning: Pruning) -> AtBases:
+def column_term(columns: Columns, pruning: Pruning) -> AtBases:
+    return _contrasts(columns.index.view(np.uint32), pruning.conditional(columns.patterns))
+
+
+def column_gradient(
+    columns: Columns, pruning: Pruning, weights: np.ndarray, sites: Sites, uses: np.ndarray
+) -> np.ndarray:
+    """(branches, models): the derivative by the branch weights of the sum of `uses` times the sites' scores."""
+    by_label = label_marginals(sites, uses, len(columns.index))
+    by_pattern = np.column_stack([np.bincount(columns.index, own, len(columns.patterns)) for own in by_label])
+    by_model = _contrasts(columns.index, np.eye(len(pruning.models))).table(weights)
+    coefficients = by_pattern @ by_model.T
+    return pruning.branch_weight_gradient(columns.patterns, np.where(np.abs(coefficients) > 1e-7, coefficients, 0))
+
+
+def _contrasts(patterns: np.ndarray, logs: np.ndarray) -> AtBases:
     """Codon against intergenic is split in two, since much that is conserved is not coding."""
-    logs = pruning.conditional(strand.columns.patterns)
     neutral, conserved = logs[:, Label.INTERGENIC], logs[:, CONSERVED]
     coding = {"periodicity": logs[:, : Label.INTRON] - conserved[:, None], "conservation": conserved - neutral}
-    return AtBases(strand.columns.index.view(np.uint32), coding, {"intron": logs[:, Label.INTRON] - neutral})
+    return AtBases(patterns, coding, {"intron": logs[:, Label.INTRON] - neutral})
 
 
 @kernel

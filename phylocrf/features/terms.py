@@ -1,17 +1,16 @@
-"""The two shapes that features take: values at sites, and values at bases that add up along exons and introns.
+"""The shapes that features take: values at sites, and values at bases that add up along exons and introns.
 
-Both are linear in their weights. Prediction needs only `add_scores`; training also needs the `columns` one by one.
+All are linear in their weights. Prediction needs only `add_scores`; training also needs the `columns` one by one.
 """
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import ClassVar
 
 import numpy as np
 
 from phylocrf.compiled import kernel
-from phylocrf.sites import EXON, INTRON, NO_SITES, SIGNALS, Place, Sites, ends
-from phylocrf.strand import Strand
+from phylocrf.sites import EXON, INTRON, NO_SITES, Place, Sites, ends
 
 _EXON_ENDS, _INTRON_ENDS = ends(EXON), ends(INTRON)
 
@@ -75,7 +74,41 @@ class AtBases:
         return total
 
 
-Term = AtSites | AtBases
+@dataclass(frozen=True)
+class PerBase:
+    """Features that are the same at every base, which makes a length geometric without any edge of its own."""
+
+    place: ClassVar[Place] = "sites"
+
+    names: tuple[str, ...]
+    values: np.ndarray
+    """(names, 2): in an exon and in an intron."""
+
+    def columns(self, sites: Sites) -> np.ndarray:
+        return (self.values @ (_EXON_ENDS, _INTRON_ENDS)).T[sites.kinds] * sites.positions[:, None]
+
+    def add_scores(self, scores: np.ndarray, sites: Sites, weights: np.ndarray) -> None:
+        by_kind = weights @ self.values @ (_EXON_ENDS, _INTRON_ENDS)
+        scores[: len(sites.kinds)] += by_kind.take(sites.kinds) * sites.positions
+
+
+Term = AtSites | AtBases | PerBase
+
+
+def label_marginals(sites: Sites, marginals: np.ndarray, length: int) -> np.ndarray:
+    """(4, bases): the probability of each place in a codon and of an intron, from those of the sites.
+
+    It is linear, and is the derivative of the sites' total score by an entry of `AtBases.table`.
+    """
+    marginals, lanes = marginals[: len(sites.kinds)], (sites.positions - sites.phases) % 3
+    labels = np.empty((4, length))
+    for lane in range(3):
+        opening = -_EXON_ENDS[sites.kinds] * marginals * (lanes == lane)
+        coding = np.bincount(sites.positions, opening, length + 1).cumsum()[:length]
+        for place in range(3):
+            labels[place, (lane + place) % 3 :: 3] = coding[(lane + place) % 3 :: 3]
+    labels[3] = np.bincount(sites.positions, -_INTRON_ENDS[sites.kinds] * marginals, length + 1).cumsum()[:length]
+    return labels
 
 
 def hats(values: np.ndarray, knots: np.ndarray) -> np.ndarray:
@@ -83,32 +116,16 @@ def hats(values: np.ndarray, knots: np.ndarray) -> np.ndarray:
     return np.column_stack([np.interp(values, knots, peak) for peak in np.eye(len(knots))])
 
 
-def surroundings(
-    strand: Strand, symbols: np.ndarray, table: np.ndarray, name: str, reaches: tuple[int, ...]
-) -> Iterator[Term]:
-    """For each signal, the mean of `table[symbol]` within each reach of it."""
-    sums = prefix_sums(symbols, table)
-
-    def means(sites: Sites, rows: np.ndarray) -> np.ndarray:
-        left, right = (strand.within_piece(sites.positions[rows], side * np.array(reaches)) for side in (-1, 1))
-        return (sums[right] - sums[left]) / np.maximum(right - left, 1)
-
-    for kind in SIGNALS:
-        yield AtSites(tuple(f"{name}_{kind.name.lower()}_{reach}" for reach in reaches), kind, means)
-
-
-def prefix_sums(symbols: np.ndarray, table: np.ndarray) -> np.ndarray:
-    """Element p is the sum of `table[symbol]` over the bases before p."""
-    return _prefix_sums(symbols.astype(np.uint16, copy=False), np.ascontiguousarray(table, float))
-
-
 @kernel
-def _prefix_sums(symbols: np.ndarray, table: np.ndarray) -> np.ndarray:
-    sums = np.empty(len(symbols) + 1)
-    total = sums[0] = 0.0
-    for i in range(len(symbols)):
-        total += table[symbols[i]]
-        sums[i + 1] = total
+def sum_between(symbols: np.ndarray, table: np.ndarray, bounds: np.ndarray) -> np.ndarray:
+    """(sites, stretches): the sum of `table[symbol]` between each two neighbouring bounds of a site."""
+    sums = np.empty((len(bounds), bounds.shape[1] - 1), np.float32)
+    for site in range(len(bounds)):
+        for stretch in range(sums.shape[1]):
+            total = 0.0
+            for at in range(bounds[site, stretch], bounds[site, stretch + 1]):
+                total += table[symbols[np.uint64(at)]]
+            sums[site, stretch] = total
     return sums
 
 

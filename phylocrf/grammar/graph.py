@@ -1,8 +1,8 @@
 """Join the sites of both strands into one lattice, in which each gene structure is exactly one path."""
 
 from dataclasses import dataclass
-from functools import cache
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,15 +12,16 @@ from phylocrf.segments import BIN_OF, BINS, SEGMENT_BETWEEN, Segment
 from phylocrf.sites import AFTER, BEFORE, EXON, INTERGENIC, INTRON, Kind, Sites
 from phylocrf.usable import MAX_EXON, MIN_EXON
 
-# An exon may skip this many other ends. No real gene comes near; a satellite without stops would cost its square.
+# An exon may skip this many other ends. No real gene comes near; a satellite without stops would cost their square.
 _MOST_PARTNERS = 2000
-
-_KINDS, _WALL = len(Kind), Kind.WALL.value
-_LINK, _INTRON = Segment.LINK.value * BINS, Segment.INTRON.value
-_OPEN_INTRON, _OPEN_INTERGENIC = Segment.OPEN_INTRON.value, Segment.OPEN_INTERGENIC.value
-_CUT_EXON = Segment.CUT_EXON.value
 _STOP_SETS = 32  # no genetic code has more than five stops
-_BETWEEN_GENES = 12  # the last channel; before it are exons by strand and lane, then introns by strand and phase
+
+# Channels carry a state from one site to the next: exons by strand and lane, introns by strand and phase, and then
+# the one between genes, in which the strands meet.
+_FIRST_INTRON, _BETWEEN_GENES = 6, 12
+_KINDS, _WALL = len(Kind), Kind.WALL.value
+_INTRON, _CUT_EXON = Segment.INTRON.value, Segment.CUT_EXON.value
+_LINK, _OPEN_INTRON, _INTERGENIC = (own * BINS for own in (Segment.LINK, Segment.OPEN_INTRON, Segment.INTERGENIC))
 
 
 @dataclass(frozen=True)
@@ -45,60 +46,83 @@ class Graph:
         return np.bincount(self.rows, values, len(self))
 
 
-def build_graph(sites: tuple[Sites, Sites], length: int, shortest_intron: int, horizons: tuple[int, int]) -> Graph:
-    """Introns and intergenic stretches up to their `horizons` get edges of their own; longer ones share chains."""
-    table, junctions = _left_to_right(sites, length)
-    limits = np.array([shortest_intron, *horizons, len(sites[0]) + len(sites[1])])
-    room = 16 * table.shape[1] + 2 * _MOST_PARTNERS
+class _Merged(NamedTuple):
+    """The sites of both strands, left to right along the plus strand."""
+
+    positions: np.ndarray
+    kinds: np.ndarray
+    """`len(Kind)` is added for the minus strand."""
+    phases: np.ndarray
+    frames: np.ndarray
+    stops: np.ndarray
+    minor: np.ndarray
+    rows: np.ndarray
+
+
+def build_graph(sites: tuple[Sites, Sites], length: int, shortest_intron: int, horizon: int) -> Graph:
+    """Introns up to the `horizon` get edges of their own. Longer ones share chains, so the cost stays linear."""
+    merged, junctions = _merge(sites, length), _merge_junctions(sites, length)
+    spare_row, horizon = len(sites[0]) + len(sites[1]), max(horizon, shortest_intron)
+    room = 12 * len(merged.rows) + 2 * _MOST_PARTNERS
     while True:
-        offsets, rows, sources, slots = (np.empty(room, np.int32) for _ in range(4))
-        if nodes := _connect(table, junctions, limits, _segments(), BIN_OF, offsets, rows, sources, slots):
+        offsets, rows, sources, slots = filled = tuple(np.empty(room, np.int32) for _ in range(4))
+        if nodes := _connect(*merged, junctions, shortest_intron, horizon, spare_row, _SEGMENTS, BIN_OF, *filled):
             lattice = Lattice(offsets[: nodes + 1].copy(), sources[: offsets[nodes]], slots[: offsets[nodes]])
             return Graph(sites, lattice, rows[:nodes].copy(), length)
         room *= 4
 
 
-def _left_to_right(sites: tuple[Sites, Sites], length: int) -> tuple[np.ndarray, np.ndarray]:
-    """Both strands' sites in plus-strand order, as the table that `_connect` takes, and their junctions."""
-    tables, junctions, keys = [], [], []
-    for minus, own in enumerate(sites):
-        first_row, count = minus * len(sites[0]), len(own.kinds)
-        positions = length - own.positions if minus else own.positions
-        introns = length - own.junctions[:, ::-1] if minus else own.junctions
-        order = np.lexsort(introns.T[::-1])
-        lefts, earlier = introns[order, 0], minus * len(sites[0].junctions)
-        junctions.append(np.column_stack([introns[order, 1], first_row + count + order]))
-        table = np.empty((9, count), np.int32)
-        table[0], table[1] = positions, own.kinds + minus * _KINDS
-        table[2], table[3], table[4], table[5] = own.phases, own.frames, own.stops, own.minor
-        table[6] = np.arange(first_row, first_row + count)
-        table[7], table[8] = (earlier + np.searchsorted(lefts, positions, side) for side in ("left", "right"))
-        tables.append(table)
-        keys.append(positions.astype(np.int64) * _KINDS + (_KINDS - 1 - own.kinds if minus else own.kinds))
-    order = np.argsort(np.concatenate(keys), kind="stable")
-    return np.concatenate(tables, axis=1).take(order, axis=1), np.concatenate(junctions)
+def _merge(sites: tuple[Sites, Sites], length: int) -> _Merged:
+    plus, minus = sites
+    positions = np.concatenate([plus.positions, length - minus.positions])
+    ranks = np.concatenate([plus.kinds, _KINDS - 1 - minus.kinds])
+    order = np.argsort(positions.astype(np.int64) * _KINDS + ranks, kind="stable")
+    columns = (
+        (plus.kinds, minus.kinds + _KINDS),
+        *((getattr(plus, name), getattr(minus, name)) for name in ("phases", "frames", "stops", "minor")),
+    )
+    rows = order + len(plus.junctions) * (order >= len(plus.kinds))
+    return _Merged(positions[order], *(np.concatenate(pair)[order] for pair in columns), rows)
 
 
-@cache
+def _merge_junctions(sites: tuple[Sites, Sites], length: int) -> np.ndarray:
+    """Sorted rows of (2 * left end + strand, right end, row), and a last one that is beyond every site."""
+    plus, minus = sites
+    ends = np.concatenate([plus.junctions, length - minus.junctions[:, ::-1]])
+    keys = 2 * ends[:, 0] + (np.arange(len(ends)) >= len(plus.junctions))
+    rows = np.concatenate([np.arange(len(plus.kinds), len(plus)), len(plus) + np.arange(len(minus.kinds), len(minus))])
+    table = np.column_stack([keys, ends[:, 1], rows])[np.lexsort((ends[:, 1], keys))]
+    return np.vstack([table, np.full(3, 2 * length + 2)])
+
+
 def _segments() -> np.ndarray:
-    """The segment between a left and a right site, each given as `strand * len(Kind) + kind`."""
-    unmeasured = {EXON: Segment.CUT_EXON, INTRON: Segment.OPEN_INTRON, INTERGENIC: Segment.OPEN_INTERGENIC}
-    table = np.full((2, _KINDS, 2, _KINDS), Segment.OPEN_INTERGENIC, np.int32)
+    """The segment between a left and a right site of one strand, by their merged kinds."""
+    cut = {EXON: Segment.CUT_EXON, INTRON: Segment.OPEN_INTRON, INTERGENIC: Segment.INTERGENIC}
+    table = np.zeros((2, _KINDS, 2, _KINDS), np.int32)
     for first, second in product(Kind, Kind):
-        if AFTER[first] == BEFORE[second]:
-            table[0, first, 0, second] = table[1, second, 1, first] = SEGMENT_BETWEEN.get(
-                (first, second), unmeasured[AFTER[first]]
-            )
-    table[0, Kind.STOP, 1, Kind.STOP] = Segment.CONVERGENT
-    table[1, Kind.START, 0, Kind.START] = Segment.DIVERGENT
+        table[0, first, 0, second] = table[1, second, 1, first] = SEGMENT_BETWEEN.get(
+            (first, second), cut[AFTER[first]]
+        )
     return table.reshape(2 * _KINDS, 2 * _KINDS)
+
+
+_SEGMENTS = _segments()
+_LEFT, _RIGHT = np.concatenate([BEFORE, AFTER]), np.concatenate([AFTER, BEFORE])
 
 
 @kernel
 def _connect(
-    table: np.ndarray,
+    positions: np.ndarray,
+    kinds: np.ndarray,
+    phases: np.ndarray,
+    frames: np.ndarray,
+    stops: np.ndarray,
+    minor: np.ndarray,
+    site_rows: np.ndarray,
     junctions: np.ndarray,
-    limits: np.ndarray,
+    shortest_intron: int,
+    horizon: int,
+    spare_row: int,
     segments: np.ndarray,
     bin_of: np.ndarray,
     offsets: np.ndarray,
@@ -108,104 +132,129 @@ def _connect(
 ) -> int:
     """Fill the last four arrays and return the number of nodes, or 0 if they are too short.
 
-    `table` has a column for each site. `junctions` holds (right end, row), and a site points to the range of those
-    that begin at it. Going right, each site takes edges from the sites that wait in the channel on its left, then
-    waits in the channel on its right. In an intron or between genes it waits up to the horizon, or to the end of its
-    longest junction. Then it joins a tail: a chain of nodes that sums over everything further back. There is one
-    tail for each channel and each set of stops that a split codon could still become.
+    Going right, each site takes edges from the sites that wait in the channel on its left, and then waits in the
+    channel on its right. In an intron it waits up to the horizon, or to the end of its longest junction; between
+    genes, not at all. Then it retires into a tail: a chain of nodes that sums over everything further back. A channel
+    has a tail for each set of stops that a split codon could still become.
     """
-    position, kind, phase, frame, stops, minor = table[0], table[1], table[2], table[3], table[4], table[5]
-    row, first_junction, last_junction = table[6], table[7], table[8]
-    shortest_intron, spare_row = limits[0], limits[3]
-    latest = np.empty(_BETWEEN_GENES + 1, np.int64)  # the waiting sites are linked from here, through `earlier`
-    tails = np.empty((_BETWEEN_GENES + 1, _STOP_SETS), np.int64)
-    tail_sets = np.empty(_BETWEEN_GENES + 1, np.int64)  # a bit for each tail that exists
-    earlier, node_of = np.empty(len(position), np.int32), np.empty(len(position), np.int32)
-    waiting = np.zeros(_BETWEEN_GENES + 1, np.int64)
-    partners = np.empty((len(position), 2), np.int32)  # (source, slot) of the site's edges
-    nodes = edges = offsets[0] = 0
+    latest = np.empty(_BETWEEN_GENES + 1, np.int64)  # the sites that wait are linked from here, through `earlier`
+    waiting, tail_sets = np.zeros_like(latest), np.zeros_like(latest)  # how many wait; a bit for each tail
+    tails = np.empty((len(latest), _STOP_SETS), np.int64)
+    earlier, node_of, junction_of = np.empty_like(frames), np.empty_like(frames), np.empty_like(frames)
+    partner_nodes, partner_slots = np.empty_like(frames), np.empty_like(frames)
+    nodes = edges = partners = next_junction = offsets[0] = 0
 
-    for site in range(len(position)):
-        if kind[site] == _KINDS + _WALL:
-            continue  # the plus strand's wall serves both
-        minus, own_kind = kind[site] // _KINDS, kind[site] % _KINDS
-        left_state, right_state = (AFTER[own_kind], BEFORE[own_kind]) if minus else (BEFORE[own_kind], AFTER[own_kind])
-        lane, intron_channel = 3 * minus + frame[site] % 3, 6 + 3 * minus + phase[site]
-        channel = lane if left_state == EXON else intron_channel if left_state == INTRON else _BETWEEN_GENES
-        if max(nodes, edges) + 2 * waiting[channel] + _STOP_SETS + _MOST_PARTNERS + 2 > len(sources):
-            return 0
-        found, other, later = 0, latest[channel] if site else -1, -1
+    def add_edge(source: int, slot: int) -> None:
+        nonlocal edges
+        sources[edges], slots[edges] = source, slot
+        edges += 1
 
-        if left_state == EXON:
-            while other >= 0 and found < _MOST_PARTNERS:
-                length = position[site] - position[other]
-                if length >= MIN_EXON:
-                    if frame[other] != frame[site] or length > MAX_EXON:
-                        break
-                    segment = segments[kind[other], kind[site]]
-                    partners[found, 0] = node_of[other]
-                    partners[found, 1] = segment * BINS + (bin_of[length] if segment < _CUT_EXON else 0)
-                    found += 1
-                other = earlier[other]
-        else:
-            horizon = limits[1] if left_state == INTRON else limits[2]
-            unmeasured = _OPEN_INTRON if left_state == INTRON else _OPEN_INTERGENIC
-            while other >= 0:
-                length = position[site] - position[other]
-                junction, last = first_junction[other], last_junction[other] if left_state == INTRON else 0
-                while junction < last and junctions[junction, 0] < position[site]:
-                    junction += 1
-                if length > horizon and junction >= last:
-                    if later < 0:
-                        latest[channel] = earlier[other]
-                    else:
-                        earlier[later] = earlier[other]
-                    waiting[channel] -= 1
-                    if not minor[other]:
-                        exists = tail_sets[channel] >> stops[other] & 1
-                        if not exists or tails[channel, stops[other]] != nodes - 1:
-                            if exists:
-                                sources[edges], slots[edges] = tails[channel, stops[other]], _LINK
-                                edges += 1
-                            tail_sets[channel] |= 1 << stops[other]
-                            tails[channel, stops[other]], rows[nodes] = nodes, spare_row
-                            nodes += 1
-                        sources[edges], slots[edges] = node_of[other], _LINK
-                        edges += 1
-                        offsets[nodes] = edges
-                else:
-                    later, source = other, node_of[other]
-                    segment = segments[kind[other], kind[site]]
-                    supported = segment == _INTRON and junction < last and junctions[junction, 0] == position[site]
-                    legal = not stops[other] & stops[site] and (supported or not (minor[other] or minor[site]))
-                    if legal and (left_state != INTRON or length >= (shortest_intron if segment == _INTRON else 1)):
-                        if supported:
-                            sources[edges], slots[edges], rows[nodes] = source, _LINK, junctions[junction, 1]
-                            source, nodes, edges = nodes, nodes + 1, edges + 1
-                            offsets[nodes] = edges
-                        measured = segment < _CUT_EXON and length <= horizon
-                        partners[found, 0] = source
-                        partners[found, 1] = segment * BINS + bin_of[length] if measured else unmeasured * BINS
-                        found += 1
-                other = earlier[other]
-            sets, stop_set = tail_sets[channel] if site and not minor[site] else 0, 0
-            while sets >> stop_set:
-                if sets >> stop_set & 1 and not stop_set & stops[site]:
-                    sources[edges], slots[edges] = tails[channel, stop_set], unmeasured * BINS
-                    edges += 1
-                stop_set += 1
-
-        for partner in range(found):
-            sources[edges + partner], slots[edges + partner] = partners[partner, 0], partners[partner, 1]
-        edges += found
-        node_of[site], rows[nodes] = nodes, row[site]
+    def add_node(row: int) -> int:
+        """It gets the edges that were added since the last node."""
+        nonlocal nodes
+        rows[nodes] = row
         nodes += 1
         offsets[nodes] = edges
+        return nodes - 1
 
-        if own_kind == _WALL:
+    def add_partner(source: int, slot: int) -> None:
+        """An edge into the current site, held back because other nodes may have to come first."""
+        nonlocal partners
+        partner_nodes[partners], partner_slots[partners] = source, slot
+        partners += 1
+
+    def channel_of(state: int, site: int) -> int:
+        strand = 3 * (kinds[site] >= _KINDS)
+        if state == EXON:
+            return strand + frames[site] % 3
+        return _FIRST_INTRON + strand + phases[site] if state == INTRON else _BETWEEN_GENES
+
+    def retire(site: int, channel: int) -> None:
+        stop_set = stops[site]
+        exists = tail_sets[channel] >> stop_set & 1
+        add_edge(node_of[site], _LINK)
+        if exists and tails[channel, stop_set] == nodes - 1:  # nothing has used that node yet, so it can take more
+            offsets[nodes] = edges
+        else:
+            if exists:
+                add_edge(tails[channel, stop_set], _LINK)
+            tails[channel, stop_set] = add_node(spare_row)
+            tail_sets[channel] |= 1 << stop_set
+
+    def join_exons(site: int, channel: int) -> None:
+        other = latest[channel]
+        while other >= 0 and partners < _MOST_PARTNERS:
+            length = positions[site] - positions[other]
+            if length >= MIN_EXON:
+                if frames[other] != frames[site] or length > MAX_EXON:
+                    break
+                segment = segments[kinds[other], kinds[site]]
+                add_partner(node_of[other], segment * BINS + (bin_of[length] if segment < _CUT_EXON else 0))
+            other = earlier[other]
+
+    def join_intron(other: int, site: int, junction: int) -> None:
+        length, whole = positions[site] - positions[other], segments[kinds[other], kinds[site]] == _INTRON
+        if not stops[other] & stops[site] and length >= (shortest_intron if whole else 1):
+            slot = _INTRON * BINS + bin_of[length] if whole and length <= horizon else _OPEN_INTRON
+            if whole and junction >= 0 and junctions[junction, 1] == positions[site]:
+                add_edge(node_of[other], _LINK)
+                add_partner(add_node(junctions[junction, 2]), slot)
+            elif not (minor[other] or minor[site]):
+                add_partner(node_of[other], slot)
+
+    def join_waiting(site: int, channel: int) -> None:
+        other, later = latest[channel], -1
+        while other >= 0:
+            junction = junction_of[other]  # its next one that does not end before this site, or -1
+            while junction >= 0 and junctions[junction, 1] < positions[site]:
+                junction = junction + 1 if junctions[junction + 1, 0] == junctions[junction, 0] else -1
+            if channel < _BETWEEN_GENES and (junction >= 0 or positions[site] - positions[other] <= horizon):
+                join_intron(other, site, junction)
+                later = other
+            else:
+                if not minor[other]:
+                    retire(other, channel)
+                if later < 0:
+                    latest[channel] = earlier[other]
+                else:
+                    earlier[later] = earlier[other]
+                waiting[channel] -= 1
+            other = earlier[other]
+
+    def join_tails(site: int, channel: int) -> None:
+        stop_set = 0
+        while tail_sets[channel] >> stop_set and not minor[site]:
+            if tail_sets[channel] >> stop_set & 1 and not stop_set & stops[site]:
+                add_edge(tails[channel, stop_set], _OPEN_INTRON if channel < _BETWEEN_GENES else _INTERGENIC)
+            stop_set += 1
+
+    def wait(site: int, channel: int) -> None:
+        nonlocal next_junction
+        earlier[site], latest[channel] = latest[channel], site
+        waiting[channel] += channel >= _FIRST_INTRON
+        while junctions[next_junction, 0] < 2 * positions[site]:
+            next_junction += 1
+        junction, key = next_junction, 2 * positions[site] + (kinds[site] >= _KINDS)
+        while junctions[junction, 0] < key:
+            junction += 1
+        junction_of[site] = junction if junctions[junction, 0] == key else -1
+
+    for site in range(len(positions)):
+        if kinds[site] == _KINDS + _WALL:
+            continue  # the plus strand's wall serves both
+        channel, partners = channel_of(_LEFT[kinds[site]], site), 0
+        if max(nodes, edges) + 2 * waiting[channel] + _STOP_SETS + _MOST_PARTNERS + 2 > len(sources):
+            return 0
+        if channel < _FIRST_INTRON:
+            join_exons(site, channel)
+        elif site:
+            join_waiting(site, channel)
+            join_tails(site, channel)
+        for partner in range(partners):
+            add_edge(partner_nodes[partner], partner_slots[partner])
+        node_of[site] = add_node(site_rows[site])
+        if kinds[site] == _WALL:
             for channel in range(len(latest)):
                 latest[channel], tail_sets[channel], waiting[channel] = -1, 0, 0
-        channel = lane if right_state == EXON else intron_channel if right_state == INTRON else _BETWEEN_GENES
-        earlier[site], latest[channel] = latest[channel], site
-        waiting[channel] += right_state != EXON
+        wait(site, channel_of(_RIGHT[kinds[site]], site))
     return nodes

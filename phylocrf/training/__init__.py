@@ -22,7 +22,7 @@ from phylocrf.species_tree import fitted_relatives
 from phylocrf.training.blocks import loci_anywhere, loci_around, make_blocks
 from phylocrf.training.examples import annotate
 from phylocrf.training.run import Run
-from phylocrf.training.stages import train_on
+from phylocrf.training.stages import judge, train_on
 
 logger = logging.getLogger(__name__)
 
@@ -83,7 +83,8 @@ def fit(
             examples, unusable = annotate(blocks, genes, run.code)
         usable = sum(len(example.genes) for example in examples)
         _report_genes(usable, unusable)
-        sensors, situations, completeness = train_on(run, examples, trusted=genes is None)
+        completeness, labelled = (1.0, examples) if genes is None else judge(run, examples)
+        sensors, situations = train_on(run, examples, labelled, completeness)
     sequences = len({locus.span.sequence for locus in loci})
     provenance = Provenance(sum(map(len, blocks)), sequences, usable, unusable, None if genes is None else completeness)
     return Model(settings, dataset.target, tracks, provenance, situations, sensors)

@@ -21,9 +21,9 @@ MOST_BASES, MOST_GENES = 30_000_000, 6000
 
 _BLOCK_BASES, _FEWEST_BLOCKS = 400_000, 16
 _FLANKS = (200_000, 50_000, 10_000)  # kept on either side of a gene: the widest that fits in MOST_BASES
-_RUN = 10  # neighbouring loci are sampled together, so that the distances between genes are seen
+_RUN = 10  # neighbouring loci are sampled together, so that the model sees genes side by side
 # The annotated sequences seldom end inside a gene, so some are cut at random to show what a partial gene is worth.
-_CUTS = 48
+_CUTS = 24
 
 
 class Locus(NamedTuple):

@@ -21,7 +21,6 @@ from phylocrf.usable import defect
 # A gene that the grammar cannot express may really begin or end a little outside its annotation.
 _UNKNOWN_FLANK = 150
 _BOUNDS_GENE = (BEFORE == INTERGENIC) != (AFTER == INTERGENIC)
-_SPACING = {("+", "+"): Segment.TANDEM, ("-", "-"): Segment.TANDEM, ("+", "-"): Segment.CONVERGENT}
 
 Signal = tuple[Kind, int, int]
 """A site's kind, position and phase."""
@@ -103,10 +102,6 @@ class Example:
         for isoforms in (*self._isoforms(0), *self._isoforms(1)):
             for (first, start, _), (second, end, _) in {pair for signals in isoforms for pair in pairwise(signals)}:
                 yield SEGMENT_BETWEEN[first, second], end - start
-        starts = [span.start + offset for span, offset in self.block.origins()]
-        for left, right in pairwise(self.genes):
-            if np.searchsorted(starts, left.start, "right") == np.searchsorted(starts, right.start, "right"):
-                yield _SPACING.get((left.strand, right.strand), Segment.DIVERGENT), right.start - left.end
 
     @cached_property
     def gene_spans(self) -> list[Interval]:

@@ -1,82 +1,87 @@
-"""Train the site classifiers on the sites that pass the screen, each on what the scores before it leave unexplained."""
+"""Train the site classifiers on the sites that pass the screen."""
 
 from collections.abc import Sequence
-from typing import cast
+from typing import NamedTuple, cast
 
 import numpy as np
-import os
 
 from phylocrf.features import FAMILIES
-from phylocrf.features.network import average, train_networks
+from phylocrf.features.network import Network, average, train_networks
 from phylocrf.features.site_networks import SiteNetworks
 from phylocrf.region import ALIGNMENT
-from phylocrf.sites import SIGNALS, Kind, Sites
+from phylocrf.sites import SIGNALS, Kind
 from phylocrf.strand import both_strands
 from phylocrf.training.blocks import FOLDS
 from phylocrf.training.examples import Example
 from phylocrf.training.run import Run
-from phylocrf.training.sensors import CrossFit
 from phylocrf.training.screening import Screened
+from phylocrf.training.sensors import CrossFit
 
-# At 1, a site that the screen gets right would teach nothing; at 0, the networks would relearn what it knows.
-_TRUST = float(os.environ.get("TRUST", 0.5))
-# Decoys that the screen finds less likely than this are sampled in proportion to the square root of their probability.
-_EASY = float(os.environ.get("EASY", 0.003))
+_MOST_DECOYS = 150_000  # of all four kinds together
+
+
+class _Lessons(NamedTuple):
+    """Sites of one kind."""
+
+    truth: np.ndarray
+    folds: np.ndarray
+    aligned: np.ndarray
+    inputs: list[np.ndarray]
+    """For each family."""
 
 
 def fit_site_networks(
     run: Run, fitted: CrossFit, examples: Sequence[Example], screened: Sequence[Screened]
 ) -> CrossFit:
-    aligned = any(ALIGNMENT in example.block.inputs for example in examples)
-    names = [name for name in ("sites", "aligned_sites")[: 1 + aligned] if getattr(run.settings.features, name)]
-    families = [cast(type[SiteNetworks], FAMILIES[name]) for name in names]
+    """The networks that see the alignment learn what those that see the sequence leave unexplained."""
+    offered = ["sites", "aligned_sites"] if any(ALIGNMENT in own.block.inputs for own in examples) else ["sites"]
+    families = {
+        name: cast(type[SiteNetworks], FAMILIES[name]) for name in offered if getattr(run.settings.features, name)
+    }
+    if not families:
+        return fitted
+    share = _MOST_DECOYS / sum(len(sites.kinds) for own in screened for sites in own.sites)
 
-    def lessons(task: tuple[Example, Screened]) -> dict[Kind, list[list[np.ndarray]]]:
+    def gather(task: tuple[Example, Screened]) -> list[dict[Kind, _Lessons]]:
         example, passed = task
-        found: dict[Kind, list[list[np.ndarray]]] = {kind: [] for kind in SIGNALS}
+        lessons = []
         for side, strand in enumerate(both_strands(example.block.region(), run.code, run.relatives)):
-            sites, probabilities = passed.sites[side], passed.probabilities[side].clip(1e-7, 1 - 1e-4)
-            agreement = example.agreement(sites, side)
-            chance = np.sqrt(probabilities / _EASY).clip(max=1)
-            decoy = (agreement.wrong | agreement.novel) & (np.random.default_rng(0).random(len(sites)) < chance)
+            sites, agreement = passed.sites[side], example.agreement(passed.sites[side], side)
+            decoys = (agreement.wrong | agreement.novel) & (np.random.default_rng(0).random(len(sites)) < share)
+            used = (agreement.annotated | decoys)[: len(sites.kinds)] & ~sites.minor
+            lessons.append({})
             for kind in SIGNALS:
-                rows = sites.rows[kind][
-                    (agreement.annotated | decoy)[sites.rows[kind]] & ~sites.minor[sites.rows[kind]]
-                ]
-                offsets = _TRUST * np.log(probabilities[rows] / (1 - probabilities[rows])) - np.log(chance[rows])
-                inputs = [own.inputs(strand, kind, sites.positions[rows], sites.phases[rows]) for own in families]
-                folds, has_alignment = (
-                    np.full(len(rows), own) for own in (example.block.fold, ALIGNMENT in example.block.inputs)
+                rows = sites.rows[kind][used[sites.rows[kind]]]
+                lessons[-1][kind] = _Lessons(
+                    agreement.annotated[rows],
+                    np.full(len(rows), example.block.fold),
+                    np.full(len(rows), ALIGNMENT in example.block.inputs),
+                    [own.inputs(strand, kind, sites.positions[rows], sites.phases[rows]) for own in families.values()],
                 )
-                found[kind].append([agreement.annotated[rows], offsets, folds, has_alignment, *inputs])
-        return found
+        return lessons
 
-    gathered = list(run.each("reading sites", lessons, list(zip(examples, screened, strict=True)))) if names else []
+    gathered = [
+        own for both in run.each("reading sites", gather, list(zip(examples, screened, strict=True))) for own in both
+    ]
 
-    def learn(kind: Kind) -> list[list]:
-        truth, offsets, folds, has_alignment, *inputs = map(
-            np.concatenate, zip(*(own for found in gathered for own in found.pop(kind)))
-        )
+    def learn(kind: Kind) -> list[list[Network]]:
+        """For each family, a network for each fold."""
+        *flags, by_strand = zip(*(own.pop(kind) for own in gathered), strict=True)
+        truth, folds, aligned = map(np.concatenate, flags)
+        offsets = np.full(len(truth), np.log((truth.sum() + 1) / ((~truth).sum() + 1)))
         trained = []
-        for name, given in zip(names, inputs, strict=True):
-            learns = (folds[:, None] != np.arange(FOLDS)) & (has_alignment | (name == "sites"))[:, None]
-            networks = train_networks(given, truth, offsets, learns)
-            before = offsets.copy()
-            for fold, network in enumerate(networks):
-                offsets[folds == fold] += network(given[folds == fold])
-            if os.environ.get("VN"):
-                print(
-                    kind.name,
-                    name,
-                    given.shape,
-                    truth.sum(),
-                    *(round(np.logaddexp(0, np.where(truth, -o, o)).sum()) for o in (before, offsets)),
-                )
-            trained.append(networks)
+        for name, parts in zip(families, zip(*by_strand, strict=True), strict=True):
+            inputs, learns = (
+                np.concatenate(parts),
+                (folds[:, None] != np.arange(FOLDS)) & (aligned | (name == "sites"))[:, None],
+            )
+            trained.append(train_networks(inputs, truth, offsets, learns))
+            for fold, network in enumerate(trained[-1]):
+                offsets[folds == fold] += network(inputs[folds == fold])
         return trained
 
-    by_kind = list(run.each("training site classifiers", learn, SIGNALS)) if names else []
-    for name, family, networks in zip(names, families, zip(*by_kind, strict=True), strict=True):
+    by_kind = list(run.each("training site classifiers", learn, SIGNALS))
+    for (name, family), networks in zip(families.items(), zip(*by_kind, strict=True), strict=True):
         final = family(tuple(average(of_kind) for of_kind in networks))
         fitted = fitted.with_sensor(name, final, [family(of_fold) for of_fold in zip(*networks, strict=True)])
     return fitted

@@ -5,34 +5,34 @@ where it contradicts an annotated gene, which bounds the pull of a wrong one, an
 gene that the annotation lacks. Isoforms and unknown stretches cost nothing, so they are summed over.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import os
 
-from phylocrf.crf.lattice import Posterior
 from phylocrf.parallel import in_order
 from phylocrf.scoring import Weights
 from phylocrf.segments import SLOTS
 from phylocrf.training.design import Design
 
-CONTRADICTION = float(os.environ.get("K", 5.0))
-"""The price of a wrong or a missed site. A wrong start is both, so the model may overrule it at odds of exp(10)."""
+Further = Callable[[Design, np.ndarray], np.ndarray]
+"""The gradient by a feature's own parameters, from how much more all parses use each row than the annotation's do."""
 
 
 @dataclass(frozen=True)
 class Belief:
     """How the annotation is to be read."""
 
-    missing: float
-    """The log-price, -log(1 - completeness), of a gene that it lacks; infinite if it is taken to be complete."""
+    completeness: float = 1.0
+    """The probability that a true gene is in it."""
     margin: float = 0.0
     """The head start of each wrong site among all parses, which makes the right ones win by more."""
+    contradiction: float = 8.0
+    """The price of a wrong or a missed site. The lower it is, the sooner the model gives up on a gene."""
 
     @property
     def complete(self) -> bool:
-        return self.missing == np.inf
+        return self.completeness == 1
 
 
 class Likelihood:
@@ -52,22 +52,23 @@ class Likelihood:
         self._slot_columns = np.array([column for column, name in enumerate(names) if name in slot_columns], int)
         self._slot_values = np.array([slot_columns[name] for name in names if name in slot_columns]).reshape(-1, SLOTS)
 
-    def __call__(self, weights: np.ndarray, belief: Belief) -> tuple[float, np.ndarray, float]:
-        """The loss, its gradient, and the expected number of genes that the annotation lacks."""
+    def __call__(self, weights: np.ndarray, belief: Belief, further: Further | None = None) -> tuple[float, np.ndarray]:
+        """The loss and its gradient, which goes on with the sum of `further` over the designs."""
         slot_scores = self.slot_scores(weights)
 
-        def one(design: Design) -> tuple[float, np.ndarray, np.ndarray, float]:
-            free, held = self.posteriors(design, self.scores(design, weights), slot_scores, belief)
-            surplus = design.graph.by_row(free.nodes - held.nodes)
-            lacking = held.nodes @ design.agreement.novel_ends[design.graph.rows] / 2
-            rewards = (CONTRADICTION + belief.margin) * np.count_nonzero(design.agreement.required)
-            return free.log_z - held.log_z + rewards, self._totals(design, surplus), free.slots - held.slots, lacking
+        def one(design: Design) -> tuple[float, np.ndarray]:
+            free, held = self._offset(design, self.scores(design, weights), belief)
+            everything, annotated = (design.graph.lattice.posterior(own, slot_scores) for own in (free, held))
+            surplus = design.graph.by_row(everything.nodes - annotated.nodes)
+            gradient = self._totals(design, surplus, everything.slots - annotated.slots)
+            # A constant, so that a perfect parse loses about 0.
+            rewards = (belief.contradiction + belief.margin) * np.count_nonzero(design.agreement.required)
+            return everything.log_z - annotated.log_z + rewards, np.append(
+                gradient, further(design, surplus) if further else ()
+            )
 
-        loss, gradient, slots, lacking = (
-            np.sum(part, axis=0) for part in zip(*in_order(one, self.designs, self.threads), strict=True)
-        )
-        gradient[self._slot_columns] += self._slot_values @ slots
-        return float(loss), gradient, float(lacking)
+        losses, gradients = zip(*in_order(one, self.designs, self.threads), strict=True)
+        return sum(losses), np.sum(gradients, axis=0)
 
     def vector(self, weights: Weights) -> np.ndarray:
         return np.array([weights.get(name, 0.0) for name in self.names])
@@ -82,42 +83,39 @@ class Likelihood:
             scores[part.rows] += padded[self._columns[part.names]] @ part.values
         return scores
 
-    @staticmethod
-    def posteriors(
-        design: Design, scores: np.ndarray, slot_scores: np.ndarray, belief: Belief
-    ) -> tuple[Posterior, Posterior]:
-        """Over all parses, and over them as the annotation sees them."""
-        flags, graph, complete = design.agreement, design.graph, belief.complete
-        errors = (flags.wrong | flags.novel & complete).astype(float) - flags.required
-        prices = CONTRADICTION * errors + (0 if complete else belief.missing / 2 * flags.novel_ends)
-        free, held = scores + belief.margin * errors, scores - prices
-        return graph.lattice.posterior(free[graph.rows], slot_scores), graph.lattice.posterior(
-            held[graph.rows], slot_scores
-        )
-
     def curvature(self, weights: np.ndarray, belief: Belief) -> np.ndarray:
-        """The Hessian of the first log Z: the covariance of the features, here over a few sampled parses."""
+        """Roughly the Hessian: the covariance of the features over a few parses sampled from all."""
         slot_scores = self.slot_scores(weights)
-        samples = max(4, 3 * len(weights) // len(self.designs))
+        samples = max(4, 2 * len(weights) // len(self.designs))
 
         def one(design: Design) -> np.ndarray:
-            free, graph = self.posteriors(design, self.scores(design, weights), slot_scores, belief)[0], design.graph
-            random = np.random.default_rng(0)
+            graph, random = design.graph, np.random.default_rng(0)
+            everything = graph.lattice.posterior(
+                self._offset(design, self.scores(design, weights), belief)[0], slot_scores
+            )
             rows, slots = np.zeros((samples, len(graph))), np.zeros((samples, SLOTS))
             for sample in range(samples):
-                path = free.sample(random)
+                path = everything.sample(random)
                 rows[sample, graph.rows[graph.lattice.targets[path]]] = 1
                 slots[sample] = np.bincount(graph.lattice.slots[path], minlength=SLOTS)
-            totals = self._totals(design, rows.T)
-            totals[self._slot_columns] += self._slot_values @ slots.T
+            totals = self._totals(design, rows.T, slots.T)
             totals -= totals.mean(axis=1, keepdims=True)
             return totals @ totals.T / (samples - 1)
 
-        return np.sum(list(in_order(one, self.designs, self.threads)), axis=0)
+        return belief.completeness * np.sum(list(in_order(one, self.designs, self.threads)), axis=0)
 
-    def _totals(self, design: Design, uses: np.ndarray) -> np.ndarray:
-        """Each feature's sum over the rows, given how much each row is used."""
-        totals = np.zeros((len(self.names) + 1, *uses.shape[1:]))
+    @staticmethod
+    def _offset(design: Design, scores: np.ndarray, belief: Belief) -> tuple[np.ndarray, np.ndarray]:
+        """The node scores among all parses, and as the annotation sees them."""
+        flags, rows = design.agreement, design.graph.rows
+        errors = (flags.wrong | flags.novel & belief.complete).astype(float) - flags.required
+        unannotated = 0 if belief.complete else np.log1p(-belief.completeness) / 2 * flags.novel_ends
+        return (scores + belief.margin * errors)[rows], (scores - belief.contradiction * errors + unannotated)[rows]
+
+    def _totals(self, design: Design, rows: np.ndarray, slots: np.ndarray) -> np.ndarray:
+        """Each feature's sum, given how much each row and each slot is used."""
+        totals = np.zeros((len(self.names) + 1, *rows.shape[1:]))
         for part in design.parts:
-            np.add.at(totals, self._columns[part.names], part.values @ uses[part.rows])
+            np.add.at(totals, self._columns[part.names], part.values @ rows[part.rows])
+        totals[self._slot_columns] += self._slot_values @ slots
         return totals[:-1]

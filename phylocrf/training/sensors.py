@@ -15,7 +15,7 @@ from phylocrf.training.blocks import FOLDS
 from phylocrf.training.examples import Example
 from phylocrf.training.run import Run
 
-_COUNTED = {"": ("content", "flanks"), MASK: ("mask",), ALIGNMENT: ("phylogeny", "codons", "gaps")}
+_COUNTED = {"": ("content", "flanks", "branch_point"), MASK: ("mask",), ALIGNMENT: ("phylogeny", "codons", "gaps")}
 
 
 @dataclass(frozen=True)

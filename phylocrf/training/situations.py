@@ -10,7 +10,7 @@ from phylocrf.decoding import Decoding, decode
 from phylocrf.region import ALIGNMENT, MASK
 from phylocrf.scoring import Weights
 from phylocrf.training.examples import Example
-from phylocrf.training.objective import Likelihood
+from phylocrf.training.objective import Belief, Likelihood
 
 # An input is given weights only if the sequences that have it hold this many genes, or half of them all.
 _FEWEST_GENES = 30
@@ -25,7 +25,7 @@ def situations(examples: Sequence[Example]) -> list[frozenset[str]]:
     return [inputs for inputs in combined if _genes(own for own in examples if own.block.inputs >= inputs) >= enough]
 
 
-def calibrate(likelihood: Likelihood, weights: Weights, complete: bool) -> Calibration:
+def calibrate(likelihood: Likelihood, weights: Weights, belief: Belief) -> Calibration:
     """From predictions by sensors that have not seen them. Where the annotation is silent, so is the calibration."""
     vector = likelihood.vector(weights)
     transcripts, exons, transcripts_right, exons_right = [], [], [], []
@@ -36,7 +36,7 @@ def calibrate(likelihood: Likelihood, weights: Weights, complete: bool) -> Calib
         for gene in decode(design.graph, scores, likelihood.slot_scores(vector), Decoding()).genes:
             own = gene.transcripts[0]
             cut = own.partial and any(own.start <= at <= own.end for at in example.block.cuts)
-            if not cut and (example.annotates(gene) or (complete and not example.doubts(gene))):
+            if not cut and (example.annotates(gene) or (belief.complete and not example.doubts(gene))):
                 whole, parts = regressors(own)
                 transcripts.append(whole)
                 exons.append(parts)

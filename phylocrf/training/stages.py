@@ -2,101 +2,99 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-
-import numpy as np
+from dataclasses import replace
+from typing import cast
 import os
-
+from phylocrf.features.phylogeny import LatentPhylogeny, Phylogeny
 from phylocrf.model import Situation
 from phylocrf.region import ALIGNMENT, MASK
-from phylocrf.scoring import FINAL, SCREEN, Sensors, Weights
+from phylocrf.scoring import FINAL, Sensors
+from phylocrf.training.blocks import FOLDS
 from phylocrf.training.completeness import completeness, filled_in
 from phylocrf.training.design import Design
 from phylocrf.training.examples import Example, richest
+from phylocrf.training.latent import LatentLikelihood, fit_branch_weights
 from phylocrf.training.networks import fit_site_networks
 from phylocrf.training.objective import Belief
 from phylocrf.training.run import Run
-from phylocrf.training.screening import Screened, screen, screen_designs
+from phylocrf.training.screening import Screened, Screens, fit_screens, screen
 from phylocrf.training.sensors import CrossFit, fit_sensors
 from phylocrf.training.situations import calibrate, situations
 from phylocrf.training.weights import fit_weights, generative_weights, likelihood_of, prior_weights
 
 logger = logging.getLogger(__name__)
 
-# Even a finished annotation lacks about a tenth of what looks like a gene, mostly transposons and pseudogenes.
-_COMPLETE = float(os.environ.get("COMPLETE", 0.8))
-_FILLING_ROUNDS = int(os.environ.get("FILL", 1))
-# Situations that lack an input are trained on this many genes, which is plenty for a few hundred weights.
+# Even a finished annotation lacks some of what looks like a gene, mostly transposons and pseudogenes.
+_COMPLETE = float(os.environ.get("COMPLETE", 0.85))
+# With this low a price, the final weights give up on hopeless genes and spend themselves on those within reach.
+_CONTRADICTION = float(os.environ.get("K", 3.0))
+# Situations that lack an input are trained on this many genes, which is plenty for a hundred or so weights.
 _FALLBACK_GENES = 1000
 
 
-@dataclass(frozen=True)
-class Draft:
-    """Sensors, and a screen for each situation."""
-
-    fitted: CrossFit
-    screens: dict[frozenset[str], Weights]
-    screened: list[Screened]
-
-
-def train_on(run: Run, examples: Sequence[Example], trusted: bool) -> tuple[Sensors, tuple[Situation, ...], float]:
-    """Also returns how complete the annotation is. If it is `trusted`, all outside its genes and unknowns is intergenic."""
-    labelled, share = examples, 1.0
-    if not trusted:
-        first = draft(run, examples, Belief(missing=0.7), situations(examples)[:1])
-        share = completeness(examples, [own.genes for own in first.screened])
-        if share < _COMPLETE:
-            logger.info(
-                "the annotation holds about %.0f%% of the genes, so what it leaves out counts as unknown", 100 * share
-            )
-            for round_ in range(_FILLING_ROUNDS):
-                if round_:
-                    first = draft(run, labelled, Belief(np.inf), situations(examples)[:1])
-                labelled = [filled_in(own, passed.genes) for own, passed in zip(examples, first.screened, strict=True)]
-        else:
-            logger.info(
-                "the annotation looks complete (%.0f%%), so what it leaves out counts as intergenic", 100 * share
-            )
-    belief = Belief(np.inf if share >= _COMPLETE else -np.log1p(-share), run.settings.margin)
-    final = draft(run, labelled, Belief(np.inf), situations(labelled))
-    if os.environ.get("PSEUDO"):
-        examples, belief = labelled, replace(belief, missing=np.inf)
-    fitted = fit_site_networks(run, final.fitted, labelled, final.screened)
-
-    def design(task: tuple[Example, Screened]) -> Design:
-        reading = fitted.reading(task[0])
-        return Design.of(task[0], reading, reading.graph(task[1].sites, FINAL), FINAL)
-
-    designs = list(run.each("computing features", design, list(zip(examples, final.screened, strict=True))))
-    sample = [designs[index] for index in richest(examples, _FALLBACK_GENES)]
-    trained: list[Situation] = []
-    for inputs in run.counted("fitting weights", situations(labelled)):
-        likelihood = likelihood_of(run, fitted.final, sample if trained else designs, FINAL, inputs)
-        screen_weights = dict(final.screens[inputs - {MASK}])
-        if run.settings.train_weights:
-            weights, b = fit_weights(
-                run, likelihood, prior_weights(run, fitted.final), screen_weights, belief, rounds=3
-            )
-        else:
-            weights = screen_weights = generative_weights(run, fitted.final.given(inputs))
-        trained.append(
-            Situation(tuple(sorted(inputs)), screen_weights, weights, calibrate(likelihood, weights, belief.complete))
-        )
-    return fitted.final, tuple(trained), share
-
-
-def draft(run: Run, examples: Sequence[Example], belief: Belief, wanted: Sequence[frozenset[str]]) -> Draft:
-    """The screen does not read the mask. The site classifiers build on the one without evidence, so it comes first."""
+def judge(run: Run, examples: Sequence[Example]) -> tuple[float, Sequence[Example]]:
+    """How complete the annotation is; and, for the sensors to learn from, the examples with what it lacks filled in."""
     fitted = fit_sensors(run, examples)
-    designs, prior = screen_designs(run, fitted, examples), prior_weights(run, fitted.final)
-    distinct = {inputs - {MASK} for inputs in wanted} | {
-        inputs - {MASK} & example.block.inputs for inputs in wanted[:1] for example in examples
-    }
-    screens: dict[frozenset[str], Weights] = {}
-    for inputs in run.counted(
-        "fitting the screen", sorted(distinct, key=lambda own: (len(own - {ALIGNMENT}) > 0, -len(own), sorted(own)))
-    ):
-        screens[inputs], _ = fit_weights(
-            run, likelihood_of(run, fitted.final, designs, SCREEN, inputs), prior, prior, belief, rounds=2
+    best = (
+        next(own for own in situations(examples) if own <= inputs) for inputs in {own.block.inputs for own in examples}
+    )
+    screens = fit_screens(run, fitted, examples, sorted(best, key=situations(examples).index), Belief(completeness=0.5))
+    predictions = [own.genes for own in screen(run, fitted, examples, screens)]
+    share = completeness(examples, predictions)
+    if share >= _COMPLETE:
+        logger.info("the annotation looks complete (%.0f%%), so what it leaves out counts as intergenic", 100 * share)
+        return share, examples
+    logger.info("the annotation holds about %.0f%% of the genes, so what it leaves out counts as unknown", 100 * share)
+    return share, [filled_in(example, genes) for example, genes in zip(examples, predictions, strict=True)]
+
+
+def train_on(
+    run: Run, examples: Sequence[Example], labelled: Sequence[Example], share: float
+) -> tuple[Sensors, tuple[Situation, ...]]:
+    """Weights learn from the `examples`, which hold this `share` of the genes, and sensors from the `labelled` ones."""
+    belief = Belief() if share >= _COMPLETE else Belief(share)
+    fitted = fit_sensors(run, labelled)
+    screens = fit_screens(run, fitted, examples, situations(examples), belief)
+    screened = screen(run, fitted, examples, screens)
+    fitted = fit_site_networks(run, fitted, labelled, screened)
+    if run.settings.latent_phylogeny and "phylogeny" in fitted.final.families:
+        latent = LatentPhylogeny(cast(Phylogeny, fitted.final.families["phylogeny"]).models, None)
+        fitted = fitted.with_sensor("latent", latent, [latent] * FOLDS)
+    if (
+        belief.complete
+    ):  # Otherwise a margin would only make genes likelier everywhere, since none is known to be false.
+        belief = replace(belief, margin=run.settings.margin, contradiction=_CONTRADICTION)
+    elif os.environ.get("KP"):
+        belief = replace(belief, contradiction=float(os.environ["KP"]))
+    return _fit_situations(run, fitted, _designs(run, fitted, examples, screened), screens, belief)
+
+
+def _designs(run: Run, fitted: CrossFit, examples: Sequence[Example], screened: Sequence[Screened]) -> list[Design]:
+    def design(index: int) -> Design:
+        reading = fitted.reading(examples[index])
+        return Design.of(examples[index], reading, reading.graph(screened[index].sites, FINAL), FINAL)
+
+    return list(run.each("computing features", design, range(len(examples))))
+
+
+def _fit_situations(
+    run: Run, fitted: CrossFit, designs: Sequence[Design], screens: Screens, belief: Belief
+) -> tuple[Sensors, tuple[Situation, ...]]:
+    sensors, examples = fitted.final, [design.example for design in designs]
+    prior, sample = prior_weights(run, sensors), [designs[index] for index in richest(examples, _FALLBACK_GENES)]
+    trained: list[Situation] = []
+    for inputs in run.counted("fitting weights", situations(examples)):
+        likelihood = likelihood_of(run, sensors, sample if trained else designs, FINAL, inputs)
+        screen_weights = dict(screens[inputs - {MASK}])
+        if not run.settings.train_weights:
+            weights = screen_weights = generative_weights(run, sensors.given(inputs))
+        else:
+            weights = fit_weights(run, likelihood, prior, prior | screen_weights, belief, rounds=3)
+            latent = sensors.families.get("latent")
+            if isinstance(latent, LatentPhylogeny) and latent.branch_weights is None and ALIGNMENT in inputs:
+                weights, latent = fit_branch_weights(LatentLikelihood(run, latent, likelihood, belief), prior, weights)
+                sensors = replace(sensors, families=sensors.families | {"latent": latent})
+        trained.append(
+            Situation(tuple(sorted(inputs)), screen_weights, weights, calibrate(likelihood, weights, belief))
         )
-    return Draft(fitted, screens, screen(run, fitted, examples, screens))
+    return sensors, tuple(trained)

@@ -1,13 +1,12 @@
 """The second step of training: all weights together, by L-BFGS under a Gaussian prior."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
-import os, time
 
-from phylocrf.crf.optimiser import minimise
-from phylocrf.scoring import Pass, Sensors, Weights
+from phylocrf.crf.optimiser import minimise, with_prior
+from phylocrf.features.phylogeny import COLUMN_FEATURES
+from phylocrf.scoring import FINAL, Pass, Sensors, Weights
 from phylocrf.training.design import Design
 from phylocrf.training.objective import Belief, Likelihood
 from phylocrf.training.run import Run
@@ -16,6 +15,8 @@ from phylocrf.training.run import Run
 _TEMPERED = 0.4
 # A fresh Hessian after this many steps is cheaper than more steps with a stale one.
 _STEPS = 10
+# The relative gains of a step and of a round below which no prediction changes any more.
+_TOLERANCE, _SETTLED = 2e-5, 0.01
 
 
 def generative_weights(run: Run, sensors: Sensors) -> dict[str, float]:
@@ -42,39 +43,21 @@ def likelihood_of(
         names = [name for name in names if name in generative_weights(run, sensors)]
     if not run.settings.features.signals:
         names = [name for name in names if not name.startswith("signals.")]
+    if "latent" in sensors.families and stage is FINAL:  # It takes the place of the fixed feature.
+        names = [name for name in names if name.removeprefix("phylogeny.") not in COLUMN_FEATURES]
     return Likelihood(designs, slot_columns, names, run.threads)
 
 
 def fit_weights(
     run: Run, likelihood: Likelihood, prior: Weights, start: Weights, belief: Belief, rounds: int
-) -> tuple[dict[str, float], Belief]:
-    """The best weights. If the annotation may be incomplete, how complete it is is fitted with them."""
-    mean, weights = likelihood.vector(prior), likelihood.vector(start)
-    precision, complete = run.settings.prior_sd**-2, belief.complete
-
-    def believed(point: np.ndarray) -> Belief:
-        return belief if complete else replace(belief, missing=float(np.exp(np.clip(point[-1], -12, 3))))
-
-    def objective(point: np.ndarray) -> tuple[float, np.ndarray]:
-        """The last coordinate is the log of `Belief.missing`."""
-        now, pull = believed(point), precision * (point[:-1] - mean)
-        loss, gradient, lacking = likelihood(point[:-1], now)
-        slope = 0.0
-        if not complete:
-            loss -= likelihood.genes * np.log(-np.expm1(-now.missing))
-            slope = now.missing * (lacking - likelihood.genes / np.expm1(now.missing))
-        if os.environ.get("V"):
-            print("   ", round(loss + pull @ (point[:-1] - mean) / 2, 1), end="")
-        return loss + pull @ (point[:-1] - mean) / 2, np.append(gradient + pull, slope)
-
-    point, last = np.append(weights, 0 if complete else np.log(belief.missing)), np.inf
+) -> dict[str, float]:
+    weights, precision = likelihood.vector(start), run.settings.prior_sd**-2
+    objective = with_prior(lambda point: likelihood(point, belief), likelihood.vector(prior), precision)
+    last = np.inf
     for _ in range(rounds):
-        curvature = np.diag(np.append(np.full(len(weights), precision), likelihood.genes / 2 + 1))
-        curvature[:-1, :-1] += likelihood.curvature(point[:-1], believed(point))
-        point, loss = minimise(objective, point, iterations=_STEPS, tolerance=1e-5, curvature=curvature)
-        if os.environ.get("V"):
-            print(" |", believed(point))
-        if last - loss < 1e-3 * likelihood.genes:
+        curvature = likelihood.curvature(weights, belief) + precision * np.eye(len(weights))
+        weights, loss = minimise(objective, weights, iterations=_STEPS, tolerance=_TOLERANCE, curvature=curvature)
+        if last - loss < _SETTLED * loss:
             break
         last = loss
-    return dict(zip(likelihood.names, point[:-1].tolist(), strict=True)), believed(point)
+    return dict(zip(likelihood.names, weights.tolist(), strict=True))
