@@ -1,6 +1,7 @@
 """Where a batch of windows is parsed: in this process, on a dask cluster, or not at all if an earlier run kept it."""
 
 import hashlib
+import logging
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -22,6 +23,8 @@ from phylocrf.usable import coding_bases
 
 if TYPE_CHECKING:
     from phylocrf.model import Model
+
+log = logging.getLogger(__name__)
 
 RegionParser = Callable[[Region, frozenset[str]], list[Stretch]]
 """A region and the names of the inputs that it has, to one stretch for each of its spans."""
@@ -62,6 +65,8 @@ def cluster(address: str, model: "Model", decoding: Decoding) -> Iterator[tuple[
         raise InputError(f"cannot reach a dask scheduler at {address}: {error}") from None
     # Regions travel inside their tasks, so that the scheduler can send one again when its worker dies.
     with client, dask.config.set({"distributed.admin.large-graph-warning-threshold": "4GB"}):
+        if not client.nthreads():
+            log.info("waiting for a worker to join %s", address)
         client.wait_for_workers(1)
         shared = client.submit(_received, model, __version__, pure=False)
 
