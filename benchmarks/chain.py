@@ -24,7 +24,6 @@ MODELS = {
     "ChainCRF(order=2)": ChainCRF(order=2),
     "ChainCRF(hidden_states=2)": ChainCRF(hidden_states=2),
     "MEMM()": MEMM(),
-    "SemiCRF(max_length=2)": SemiCRF(max_length=2),
 }
 
 
@@ -71,11 +70,11 @@ def crf_rows(train: Words, test: Words) -> Iterator[list[object]]:
 
 
 def few_words(train: Words, test: Words) -> Iterator[list[object]]:
-    """Where the weights are uncertain, averaging over them should give better probabilities."""
-    for model in (ChainCRF(c2=0.1), BayesianChainCRF(c2=0.1)):
+    """The slower models, beside the plain one."""
+    for model in (ChainCRF(), BayesianChainCRF(), SemiCRF(max_length=2)):
         spent = seconds(partial(model.fit, train[0][::30], train[1][::30]))
         right = np.concatenate(model.predict_marginals(test[0]))[np.concatenate(test[1])[:, None] == model.classes_]
-        yield [f"{type(model).__name__}(c2=0.1)", spent, -np.log(right).mean()]
+        yield [type(model).__name__, spent, -np.log(right).mean(), 100 * model.score(*test)]
 
 
 def hmm_rows(states: int, length: int) -> Iterator[list[object]]:
@@ -105,7 +104,11 @@ def main() -> None:
         rows = (row for size in ((2, 1_000_000), (50, 30_000)) for row in hmm_rows(*size))
         table("HMM", ["Task", "States", "Symbols", "CPU s", "hmmlearn, CPU s", "Times as fast"], rows)
         table("Handwriting", ["Model", "Training, CPU s", "Loss", "Letters right, %"], crf_rows(*words))
-        table("A thirtieth of the handwriting", ["Model", "Training, CPU s", "Log loss per letter"], few_words(*words))
+        table(
+            "A thirtieth of the handwriting",
+            ["Model", "Training, CPU s", "Log loss per letter", "Letters right, %"],
+            few_words(*words),
+        )
 
 
 if __name__ == "__main__":

@@ -40,7 +40,7 @@ class ChainCRF(Estimator):
     solver: str = "lbfgs"
     """Or "sgd"."""
     iterations: int = 500
-    tolerance: float = 1e-6
+    tolerance: float = 1e-5
     """L-BFGS stops after `iterations`, or when a step gains less than this share of the loss."""
     epochs: int = 20
     """The passes that "sgd" makes over the data."""

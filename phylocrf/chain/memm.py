@@ -20,7 +20,7 @@ class MEMM(Estimator):
 
     c2: float = 1.0
     iterations: int = 500
-    tolerance: float = 1e-6
+    tolerance: float = 1e-5
 
     def fit(self, X: Sequences, y: Sequences) -> Self:
         features, offsets = joined_features(X)

@@ -26,7 +26,7 @@ class SemiCRF(Estimator):
     max_length: int = 20
     segment_features: SegmentFeatures | None = None
     iterations: int = 500
-    tolerance: float = 1e-6
+    tolerance: float = 1e-5
 
     def fit(self, X: Sequences, y: Sequences) -> Self:
         features, offsets = joined_features(X)

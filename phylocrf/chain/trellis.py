@@ -76,11 +76,11 @@ class Trellis:
         steps = np.delete(states[:-1] * width + labels[1:], self.offsets[1:-1] - 1)
         parts = (self.start, self.transitions, self.emissions)
         used = (states[self.offsets[:-1]], steps, self._rows * np.int64(width) + labels)
-        score = sum(part.ravel()[cells].sum() for part, cells in zip(parts, used, strict=True))
-        counts = (
-            np.bincount(cells, minlength=part.size).reshape(part.shape) for part, cells in zip(parts, used, strict=True)
-        )
-        return Counts(float(score), *(count.astype(float) for count in counts))
+        score, counts = 0.0, []
+        for part, cells in zip(parts, used, strict=True):
+            score += part.ravel()[cells].sum()
+            counts.append(np.bincount(cells, np.ones(len(cells)), part.size).reshape(part.shape))
+        return Counts(float(score), *counts)
 
     @property
     def _rows(self) -> np.ndarray:

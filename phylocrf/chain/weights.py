@@ -14,8 +14,8 @@ Loss = Callable[[Weights], tuple[float, Weights]]
 
 # Up to this many features, their whole covariance is cheap beside one gradient.
 _WHITENED = 1000
-# The variance of "this position has this label", roughly, under a fitted model. It scales the estimated curvature.
-_LABEL_VARIANCE = 0.2
+# The variance of a position's label under a fitted model, roughly. It scales the estimated curvature.
+_LABEL_VARIANCE = 0.05
 # AdaGrad's largest change of a weight, for features of size 1.
 _STEP = 0.3
 
