@@ -20,7 +20,9 @@ ODD = "=<b>$a/b$"
 
 
 def part(half, folder):
-    return {key: os.path.relpath(getattr(half, key), folder) for key in ("genome", "alignment", "genes")}
+    """With a track of evidence, which the generative presets must do without."""
+    files = {key: os.path.relpath(getattr(half, key), folder) for key in ("genome", "alignment", "genes")}
+    return files | {"evidence": [f"known={files['genes']}"]}
 
 
 def write_plan(small, folder, **keys):

@@ -205,7 +205,7 @@ def test_evidence_must_be_what_the_model_was_trained_on(small, small_model, tmp_
         small_model.predict(small.test.genome, evidence=hints(small.test))
     half, quick = small.train, {"max_genes": 40, "features": {"sites": False, "mask": False}}
     model = phylocrf.train(half.genes, genome=half.genome, evidence=f"leaf={hints(half)}", config=quick, threads=1)
-    with pytest.raises(InputError, match="--evidence leaf=FILE"):
+    with pytest.raises(InputError, match="give it as leaf=FILE"):
         model.predict(small.test.genome, evidence=hints(small.test))
     supported = model.predict(small.test.genome, evidence=f"leaf={hints(small.test)}")
     assert sum(gene.transcripts[0].supported_introns for gene in supported) > 100

@@ -91,7 +91,7 @@ def predict(
             tree=tree,
             target=target,
             evidence=evidence,
-            regions=region or (),
+            regions=region,
             decode=decode,
             min_probability=min_probability,
             isoforms=isoforms,

@@ -25,6 +25,7 @@ from phylocrf.genetic_code import GeneticCode
 from phylocrf.model import Model
 from phylocrf.parallel import Progress, usable_cores
 from phylocrf.prediction import predict_dataset
+from phylocrf.prediction.inputs import check_tracks
 from phylocrf.region import Span
 from phylocrf.report.comparison import Comparison, Outcome
 from phylocrf.report.experiment_page import experiment_page
@@ -52,6 +53,7 @@ def run_experiment(
             for part in filter(None, (plan.train, plan.test))
         ]
         train, test = datasets[0], datasets[-1]
+        check_tracks(train.tracks, test.tracks)
         genes = {code: train.read_genes(plan.train.genes, code) for code in set(codes.values())}
         reference = test.read_genes(plan.test.genes, first_code) if plan.test else genes[first_code]
         folds = make_folds(train.lengths, reference, plan.folds) if plan.folds else []

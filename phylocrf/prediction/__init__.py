@@ -47,7 +47,7 @@ def predict_dataset(
     model: "Model",
     dataset: Dataset,
     *,
-    regions: str | Iterable[str | Span] = (),
+    regions: str | Span | Iterable[str | Span] | None = None,
     decode: Literal["viterbi", "posterior"] | None = None,
     min_probability: float = 0.0,
     isoforms: bool = False,
@@ -63,10 +63,8 @@ def predict_dataset(
     if not 0 <= min_probability <= 1:
         raise InputError(f"the minimum probability must be from 0 to 1, not {min_probability}")
     decoding = Decoding(decode or Decoding.method, isoforms=isoforms, coding_probability=posteriors)
-    spans = [
-        windows.resolve(region, dataset.lengths) for region in ([regions] if isinstance(regions, str) else regions)
-    ]
-    wanted = windows.by_sequence(spans) if spans else None
+    asked = [regions] if isinstance(regions, str | Span) else regions or ()
+    wanted = windows.by_sequence(windows.resolve(region, dataset.lengths) for region in asked) or None
     batches = list(windows.batches(dataset.lengths, wanted))
     threads = threads or usable_cores()
     with ExitStack() as stack:

@@ -1,7 +1,7 @@
 """Whether a genome's inputs fit a model. What would give a wrong result is an error; what is missing, a warning."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
@@ -39,16 +39,22 @@ def open_inputs(
         if model.informants and alignment and not dataset.informants:
             informants = listing(model.informants)
             raise InputError(f"the alignment has none of the informants {informants}: give its own --tree and --target")
+        check_tracks(model.tracks, dataset.tracks)
         yield model.borrowed(dataset), dataset
 
 
+def check_tracks(trained: Mapping[str, str], given: Mapping[str, str]) -> None:
+    """Each gives the kind of each track by its name. An empty track has no kind, and fits any."""
+    for name, kind in given.items():
+        if kind and trained.get(name) != kind:
+            advice = " or ".join(f"{other}=FILE" for other, its_kind in trained.items() if its_kind == kind)
+            problem = f"the model was not trained on the track {name}, which holds {kind}"
+            raise InputError(f"{problem}: give it as {advice}" if advice else f"{problem}: {_RETRAIN}")
+
+
 def check_inputs(model: "Model", dataset: Dataset) -> None:
-    for name, kind in dataset.tracks.items():
-        if kind and model.tracks.get(name) != kind:  # an empty track has no kind
-            alike = [other for other, its_kind in model.tracks.items() if its_kind == kind]
-            advice = " or ".join(f"--evidence {other}=FILE" for other in alike)
-            problem = f"the model was not trained on a track of {kind} named {name}"
-            raise InputError(f"{problem}: name it with {advice}" if alike else f"{problem}: {_RETRAIN}")
+    """A dataset may serve several models, so it may hold tracks and informants that this one does not use."""
+    check_tracks(model.tracks, {name: kind for name, kind in dataset.tracks.items() if name in model.tracks})
     for name in model.tracks:
         if name not in dataset.tracks:
             log.warning("the model was trained with the evidence track %s, and now predicts without it", name)

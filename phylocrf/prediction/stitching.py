@@ -50,10 +50,10 @@ def _join(left: Stretch, right: Stretch) -> Stretch | None:
     if right.span.end <= left.span.end:
         return left
     cut = next((cut for cut in _intergenic_in_both(left, right) if _is_no_intron(cut, left, right)), None)
-    return None if cut is None else _spliced(left, cut, right)
+    return None if cut is None else _joined_at(left, cut, right)
 
 
-def _spliced(left: Stretch, cut: int, right: Stretch) -> Stretch:
+def _joined_at(left: Stretch, cut: int, right: Stretch) -> Stretch:
     return left.part(left.span.start, cut).then(right.part(cut, right.span.end))
 
 
@@ -73,7 +73,7 @@ def _bridge(left: Stretch, right: Stretch, parse: Callable[[Span], Stretch], len
     log.warning(
         "%s: a gene near base %d spans more than %d bases, and is given in parts", sequence, seam, MAX_REACH - MARGIN
     )
-    return _spliced(left, max([seam, *(gene.end for gene, _ in left.calls if gene.start < seam)]), right)
+    return _joined_at(left, max([seam, *(gene.end for gene, _ in left.calls if gene.start < seam)]), right)
 
 
 def _first_reach(distances: Iterable[int]) -> int:

@@ -100,6 +100,8 @@ def _rows(genes: Sequence[Gene], span: Span) -> list[list[Transcript]]:
 
 def _draw_genes(axes: Axes, rows: list[list[Transcript]], span: Span) -> None:
     axes.set_ylim(max(1, len(rows)) - 0.5, -0.8)
+    if not rows:
+        axes.text(span.start, 0, "no gene", size=7, color=GREY, va="center")
     labelled = sum(map(len, rows)) <= _MAX_LABELS
     for level, row in enumerate(rows):
         for transcript in row:

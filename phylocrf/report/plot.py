@@ -57,7 +57,7 @@ def plot(
 
 
 def look_at(model: Model, dataset: Dataset, span: Span, threads: int | None) -> Locus:
-    prediction = predict_dataset(model, dataset, regions=[span], posteriors=True, threads=threads)
+    prediction = predict_dataset(model, dataset, regions=span, posteriors=True, threads=threads)
     probability = np.hstack([values for _, values in prediction.coding_probability()])
     region = dataset.region([span], model.informants)
     aligned = model.informants and model.settings.features.phylogeny and ALIGNMENT in dataset.inputs(span.sequence)
