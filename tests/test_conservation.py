@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pybigtools
 import pytest
 
 from phylocrf.chain import HMM
@@ -99,7 +100,8 @@ def test_an_alignment_of_part_of_the_target_needs_no_genome(tmp_path):
     rows = "".join(f"s {name}.chr 5000 600 + 90000 {text}\n" for name, text in texts(simulated(GTR, 600)).items())
     (tmp_path / "a.maf").write_text(f"a\n{rows}")
     assert conserve(tmp_path / "a.maf", tmp_path / "o.bw").aligned == 600
-    assert not read_bigwig(tmp_path / "o.bw")[:5000].any()
+    values = pybigtools.open(str(tmp_path / "o.bw")).values("chr", 0, 90_000, fillna=None)
+    assert np.array_equal(np.flatnonzero(~np.isnan(values)), np.arange(5000, 5600))
 
 
 def test_a_refused_run_leaves_no_output(planted, tmp_path):
