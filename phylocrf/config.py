@@ -47,7 +47,7 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     rates: Annotated[int, Meta(ge=1, le=8)] = 3
     latent_phylogeny: bool = False
     margin: Annotated[float, Meta(ge=0, le=10)] = 2.0
-    prior_sd: Annotated[float, Meta(gt=0, le=1000)] = 1.0
+    prior_width: Annotated[float, Meta(gt=0, le=1000)] = 1.0
     informants: tuple[str, ...] | None = None
     max_genes: Annotated[int, Meta(ge=1)] | None = None
 

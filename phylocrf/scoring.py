@@ -20,7 +20,6 @@ from phylocrf.region import Region
 from phylocrf.segments import SLOTS
 from phylocrf.sites import Sites
 from phylocrf.strand import Strand, both_strands
-import os
 
 Weights = Mapping[str, float]
 """By the feature's full name, `family.feature`. A feature that is not there has weight 0."""
@@ -36,7 +35,7 @@ SCREEN, FINAL = Pass
 # Up to this the screen scores an intron by its own length, which is enough to cover the peak of short ones.
 _SCREEN_HORIZON = 120
 
-SLACK = float(os.environ.get("SLACK", 10.0))
+SLACK = 10.0
 """A site passes the screen if the best parse through it is within this of the best of all, in natural logs."""
 
 

@@ -1,24 +1,16 @@
-"""A small neural classifier: one hidden layer beside a linear term, trained by Adam with dropout."""
+"""A small neural classifier with one hidden layer, trained by Adam with dropout and weight decay."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import os
 
-
-def _e(n, d):
-    return type(d)(os.environ.get(n, d))
-
-
-_HIDDEN = _e("HIDDEN", 32)
-_BATCH = _e("BATCH", 128)
-_EPOCHS = _e("EPOCHS", 6)
-_FEWEST_STEPS = _e("FEWEST", 300)
-_RATE = _e("RATE", 3e-3)
-_DECAY = _e("DECAY", 20.0)
-_DROPOUT = _e("DROP", 0.2)
-_INPUT_DROPOUT = _e("IDROP", 0.1)
+# Twice the units or the epochs gained nothing on folds.
+_HIDDEN, _EPOCHS, _FEWEST_STEPS, _BATCH, _RATE = 32, 6, 300, 128, 3e-3
+_INPUT_DROPOUT, _HIDDEN_DROPOUT = 0.1, 0.2
+# The precision of a Gaussian prior on the weights. It does not grow with the data, so it rules where they are few.
+_PRECISION = 20.0
+_MASKS = 1000  # dropout masks are drawn once and reused, since drawing costs more than a step
 
 
 @dataclass(frozen=True)
@@ -52,40 +44,67 @@ def train_networks(inputs: np.ndarray, truth: np.ndarray, offsets: np.ndarray, l
 
     They are trained side by side as one matrix, which is several times faster than one after the other.
     """
-    random = np.random.default_rng(0)
-    (rows, width), count = inputs.shape, learns.shape[1]
-    mean = inputs.mean(axis=0, dtype=np.float64).astype(np.float32) if rows else np.zeros(width, np.float32)
-    first = random.standard_normal((width, count * _HIDDEN), np.float32) * np.float32(_e("INIT", 0.05))
-    second = random.standard_normal((count, _HIDDEN), np.float32) * np.float32(0.05)
+    random, (rows, width), count = np.random.default_rng(0), inputs.shape, learns.shape[1]
+    mean = inputs.sum(axis=0) / np.float32(max(rows, 1))
+    first, second = (
+        random.standard_normal(own, np.float32) / 20 for own in ((width, count * _HIDDEN), (count, _HIDDEN))
+    )
     bias, constant = np.zeros(count * _HIDDEN, np.float32), np.zeros(count, np.float32)
-    parameters = (first, second, bias, constant)
-    momenta, squares = ([np.zeros_like(parameter) for parameter in parameters] for _ in range(2))
-    steps = max(_EPOCHS * rows // _BATCH, _FEWEST_STEPS) if rows else 0
-    order = np.concatenate(
-        [np.empty(0, int), *(random.permutation(rows) for _ in range(steps * _BATCH // max(rows, 1) + 1))]
-    )
+    adam = _Adam((first, second, bias, constant), _PRECISION / max(rows, 1))
     kept_inputs, kept_hidden = (
-        (random.random((_BATCH + 997, size), np.float32) > rate) / np.float32(1 - rate)
-        for size, rate in ((width, _INPUT_DROPOUT), (count * _HIDDEN, _DROPOUT))
+        (random.random((_MASKS + _BATCH, size), np.float32) > rate) / np.float32(1 - rate)
+        for size, rate in ((width, _INPUT_DROPOUT), (count * _HIDDEN, _HIDDEN_DROPOUT))
     )
-    truth, offsets, learns = (array.astype(np.float32) for array in (truth, offsets, learns))
-    for step in range(steps):
-        batch, masks = order[step * _BATCH : (step + 1) * _BATCH], slice(at := random.integers(997), at + _BATCH)
+    truth, offsets, learns = (own.astype(np.float32) for own in (truth, offsets, learns))
+    steps = max(_EPOCHS * rows // _BATCH, _FEWEST_STEPS) if rows else 0
+    for step, batch in enumerate(np.resize(random.permutation(np.tile(np.arange(rows), _EPOCHS)), (steps, _BATCH))):
+        masks = slice(at := random.integers(_MASKS), at + _BATCH)
         given = (inputs[batch] - mean) * kept_inputs[masks]
-        hidden = given @ first + bias
-        gate = (hidden > 0) * kept_hidden[masks]
-        hidden = (hidden * gate).reshape(_BATCH, count, _HIDDEN)
-        logits = np.einsum("bkh,kh->bk", hidden, second) + constant + offsets[batch, None]
-        errors = (0.5 + 0.5 * np.tanh(logits / 2) - truth[batch, None]) * learns[batch] / _BATCH
-        back = (errors[:, :, None] * second).reshape(_BATCH, -1) * gate
-        gradients = (given.T @ back, np.einsum("bk,bkh->kh", errors, hidden), back.sum(axis=0), errors.sum(axis=0))
-        rate = _RATE * min(1, 2 - 2 * step / steps) * (1 - 0.99 ** (step + 1)) ** 0.5
-        for parameter, gradient, momentum, square in zip(parameters, gradients, momenta, squares, strict=True):
-            if parameter.ndim == 2:
-                gradient += _DECAY / rows * parameter
-            momentum += 0.1 * (gradient - momentum)
-            square += 0.01 * (gradient * gradient - square)
-            parameter -= rate * momentum / (np.sqrt(square) + 1e-7)
+        gradients = batch_gradients(
+            adam.parameters, given, kept_hidden[masks], truth[batch], offsets[batch], learns[batch]
+        )
+        adam.step(gradients, _RATE * min(1, 2 - 2 * step / steps))
     bias -= mean @ first
     units = np.arange(count * _HIDDEN).reshape(count, _HIDDEN)
     return [Network(first[:, own].copy(), bias[own], second[k], float(constant[k])) for k, own in enumerate(units)]
+
+
+def batch_gradients(
+    parameters: Sequence[np.ndarray],
+    inputs: np.ndarray,
+    kept: np.ndarray,
+    truth: np.ndarray,
+    offsets: np.ndarray,
+    learns: np.ndarray,
+) -> tuple[np.ndarray, ...]:
+    """Of the mean logistic loss of each network, by (first, second, bias, constant). `kept` scales the hidden units."""
+    first, second, bias, constant = parameters
+    hidden = inputs @ first + bias
+    gate = (hidden > 0) * kept
+    hidden = (hidden * gate).reshape(len(inputs), *second.shape)
+    logits = np.einsum("bkh,kh->bk", hidden, second) + constant + offsets[:, None]
+    errors = (logistic(logits) - truth[:, None]) * learns / len(inputs)
+    back = (errors[:, :, None] * second).reshape(len(inputs), -1) * gate
+    return inputs.T @ back, np.einsum("bk,bkh->kh", errors, hidden), back.sum(axis=0), errors.sum(axis=0)
+
+
+def logistic(log_odds: np.ndarray) -> np.ndarray:
+    return 0.5 + 0.5 * np.tanh(log_odds / 2)
+
+
+class _Adam:
+    def __init__(self, parameters: Sequence[np.ndarray], decay: float) -> None:
+        self.parameters, self._decay, self._steps = parameters, decay, 0
+        self._momenta, self._squares = ([np.zeros_like(own) for own in parameters] for _ in range(2))
+
+    def step(self, gradients: Sequence[np.ndarray], rate: float) -> None:
+        self._steps += 1
+        rate *= (1 - 0.99**self._steps) ** 0.5
+        for own, gradient, momentum, square in zip(
+            self.parameters, gradients, self._momenta, self._squares, strict=True
+        ):
+            if own.ndim == 2:
+                gradient += self._decay * own
+            momentum += 0.1 * (gradient - momentum)
+            square += 0.01 * (gradient * gradient - square)
+            own -= rate * momentum / (np.sqrt(square) + 1e-7)

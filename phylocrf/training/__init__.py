@@ -72,7 +72,9 @@ def fit(
     used = frozenset({*tracks, *[ALIGNMENT] * bool(informants), *[MASK] * bool(settings.features.mask)})
     with threadpool_limits(1, "blas"):
         relatives = fitted_relatives(dataset, informants, settings) if informants else None
-        run = Run(settings, GeneticCode.from_ncbi(settings.genetic_code), relatives, tracks, threads, progress)
+        run = Run(
+            settings, GeneticCode.from_ncbi(settings.genetic_code), relatives, tracks, genes is None, threads, progress
+        )
         loci = loci_anywhere(spans) if genes is None else loci_around(genes, spans, settings.max_genes)
         blocks = make_blocks(dataset, informants, loci, used)
         if genes is None:

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 
 import numpy as np
-import os
+
 from phylocrf.genes import Gene
 from phylocrf.training.examples import Example
 
 # Predicted genes whose exons are on average this likely teach the sensors; the spans of the others are unknown.
-_CONFIDENT = float(os.environ.get("CONF", 0.5))
+_CONFIDENT = 0.5
 # Only a prediction as long as an ordinary gene, and with an exon this certain, is proof of a gene.
 _CERTAIN, _ORDINARY = 0.95, 600
 

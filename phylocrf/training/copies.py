@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 import numpy as np
-import os
+
 from phylocrf.genes import Gene
 from phylocrf.genetic_code import NO_CODON
 from phylocrf.strand import Strand
@@ -11,7 +11,7 @@ from phylocrf.strand import Strand
 _CODONS = 6  # words of 18 bases do not recur by chance
 _SAMPLED = np.isin(np.arange(NO_CODON + 1), np.arange(1, NO_CODON, 7))  # only words that begin with these are counted
 # A gene is high-copy if this share of its words stand at so many places. Gene families have mostly diverged more.
-_SHARE, _COPIES = float(os.environ.get("SHARE", 0.25)), int(os.environ.get("COPIES", 3))
+_SHARE, _COPIES = 0.25, 3
 
 
 class Copies:

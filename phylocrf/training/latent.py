@@ -12,6 +12,7 @@ from phylocrf.scoring import Weights
 from phylocrf.strand import both_strands
 from phylocrf.training.design import Design
 from phylocrf.training.objective import Belief, Likelihood
+from phylocrf.training.priors import prior_of
 from phylocrf.training.run import Run
 
 _NAMES = tuple(f"latent.{name}" for name in COLUMN_FEATURES)
@@ -57,18 +58,15 @@ class LatentLikelihood:
             part.values[[part.names.index(name) for name in _NAMES]] = column_term(columns, pruned).columns(sites).T
 
 
-def fit_branch_weights(
-    latent: LatentLikelihood, prior: Weights, start: Weights
-) -> tuple[dict[str, float], LatentPhylogeny]:
+def fit_branch_weights(latent: LatentLikelihood, start: Weights) -> tuple[dict[str, float], LatentPhylogeny]:
     """All weights, from `start` and Felsenstein's pruning. The designs are left with the values of the result."""
-    likelihood, count = latent.likelihood, latent.shape[0] * latent.shape[1]
-    mean, point = (np.pad(likelihood.vector(own), (0, count)) for own in (prior, start))
-    precision = np.repeat([latent.run.settings.prior_sd, _PRIOR_SD], [len(likelihood.names), count]) ** -2.0
-    # A gene constrains a branch weight about as much as one observation of unit variance would.
-    curvature = np.diag(precision + likelihood.genes)
-    curvature[:-count, :-count] = np.diag(precision[:-count]) + likelihood.curvature(point[:-count], latent.belief)
-    point, _ = minimise(
-        with_prior(latent, mean, precision), point, iterations=_STEPS, tolerance=1e-5, curvature=curvature
-    )
+    run, likelihood, count = latent.run, latent.likelihood, latent.shape[0] * latent.shape[1]
+    prior = prior_of(likelihood.names, run.settings.prior_width, run.self_trained)
+    precision, point = np.append(prior.precision, [_PRIOR_SD**-2] * count), np.pad(likelihood.vector(start), (0, count))
+    curvature = np.diag(precision)
+    curvature[:-count, :-count] += likelihood.curvature(point[:-count], latent.belief)
+    curvature[-count:, -count:] += likelihood.genes * np.eye(count)  # a guess, which L-BFGS corrects
+    objective = with_prior(latent, np.pad(prior.mean, (0, count)), precision)
+    point, _ = minimise(objective, point, iterations=_STEPS, tolerance=1e-5, curvature=curvature)
     latent(point)
     return dict(zip(likelihood.names, point[:-count].tolist(), strict=True)), latent.sensor(point)

@@ -16,6 +16,8 @@ class Run:
     relatives: Relatives | None
     tracks: Mapping[str, str]
     """The kind of each track of evidence."""
+    self_trained: bool = False
+    """Whether the genes to learn from are the model's own predictions."""
     threads: int = 1
     progress: Progress | None = None
 

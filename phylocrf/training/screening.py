@@ -15,7 +15,7 @@ from phylocrf.training.examples import Example, richest
 from phylocrf.training.objective import Belief
 from phylocrf.training.run import Run
 from phylocrf.training.sensors import CrossFit
-from phylocrf.training.weights import fit_weights, likelihood_of, prior_weights
+from phylocrf.training.weights import fit_weights, likelihood_of
 
 # The screen has few weights and a large lattice, so it is trained on a sample.
 _ENOUGH_BASES, _ENOUGH_GENES = 3_000_000, 300
@@ -40,10 +40,10 @@ def fit_screens(
         return Design.of(examples[index], reading, reading.candidates(examples[index].block.cuts), SCREEN)
 
     designs = list(run.each("listing candidates", design, richest(examples, _ENOUGH_GENES, _ENOUGH_BASES)))
-    prior, screens = prior_weights(run, fitted.final), {}
+    screens = {}
     for inputs in run.counted("fitting the screen", list(dict.fromkeys(own - {MASK} for own in situations))):
         likelihood = likelihood_of(run, fitted.final, designs, SCREEN, inputs)
-        screens[inputs] = fit_weights(run, likelihood, prior, prior, belief, rounds=2)
+        screens[inputs] = fit_weights(run, likelihood, belief, rounds=2)
     return screens
 
 

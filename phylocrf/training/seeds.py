@@ -67,13 +67,13 @@ def usual_signals(fitted: Signals) -> Signals:
     return replace(fitted, tables=tuple(tables))
 
 
-def usual_lengths(explicit: bool) -> Lengths:
+def usual_lengths() -> Lengths:
     random = np.random.default_rng(0)
     observed: dict[Segment, list[int]] = {segment: [] for segment in Segment}
     for segment, (median, spread, count) in _USUAL_LENGTHS.items():
         least = 40 if segment is Segment.INTRON else 3
         observed[segment] = (least + random.lognormal(np.log(median), spread, count)).astype(int).tolist()
-    return Lengths.of(observed, 3_000_000, explicit)
+    return Lengths.of(observed, 3_000_000, explicit=True)
 
 
 def _evolves_otherwise(different: np.ndarray) -> bool:

@@ -3,8 +3,6 @@
 from collections.abc import Iterable, Sequence
 from itertools import product
 
-import numpy as np
-
 from phylocrf.calibration import Calibration, fit_regression, regressors
 from phylocrf.decoding import Decoding, decode
 from phylocrf.region import ALIGNMENT, MASK

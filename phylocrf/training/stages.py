@@ -4,7 +4,8 @@ import logging
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import cast
-import os
+
+from phylocrf.calibration import Calibration
 from phylocrf.features.phylogeny import LatentPhylogeny, Phylogeny
 from phylocrf.model import Situation
 from phylocrf.region import ALIGNMENT, MASK
@@ -20,14 +21,15 @@ from phylocrf.training.run import Run
 from phylocrf.training.screening import Screened, Screens, fit_screens, screen
 from phylocrf.training.sensors import CrossFit, fit_sensors
 from phylocrf.training.situations import calibrate, situations
-from phylocrf.training.weights import fit_weights, generative_weights, likelihood_of, prior_weights
+from phylocrf.training.weights import fit_weights, generative_weights, likelihood_of, tempered
 
 logger = logging.getLogger(__name__)
 
 # Even a finished annotation lacks some of what looks like a gene, mostly transposons and pseudogenes.
-_COMPLETE = float(os.environ.get("COMPLETE", 0.85))
-# With this low a price, the final weights give up on hopeless genes and spend themselves on those within reach.
-_CONTRADICTION = float(os.environ.get("K", 3.0))
+_COMPLETE = 0.85
+# At a low price for contradicting the annotation, the final weights give up on hopeless genes and spend themselves on
+# those within reach. Without false genes to hold them back, they must give up sooner.
+_CONTRADICTION, _CONTRADICTION_IF_PARTIAL = 4.0, 2.0
 # Situations that lack an input are trained on this many genes, which is plenty for a hundred or so weights.
 _FALLBACK_GENES = 1000
 
@@ -60,12 +62,10 @@ def train_on(
     if run.settings.latent_phylogeny and "phylogeny" in fitted.final.families:
         latent = LatentPhylogeny(cast(Phylogeny, fitted.final.families["phylogeny"]).models, None)
         fitted = fitted.with_sensor("latent", latent, [latent] * FOLDS)
-    if (
-        belief.complete
-    ):  # Otherwise a margin would only make genes likelier everywhere, since none is known to be false.
-        belief = replace(belief, margin=run.settings.margin, contradiction=_CONTRADICTION)
-    elif os.environ.get("KP"):
-        belief = replace(belief, contradiction=float(os.environ["KP"]))
+    if belief.complete:  # Where no gene is known to be false, a margin would only make genes likelier everywhere.
+        belief = Belief(margin=0 if run.self_trained else run.settings.margin, contradiction=_CONTRADICTION)
+    else:
+        belief = Belief(share, contradiction=_CONTRADICTION_IF_PARTIAL)
     return _fit_situations(run, fitted, _designs(run, fitted, examples, screened), screens, belief)
 
 
@@ -81,7 +81,7 @@ def _fit_situations(
     run: Run, fitted: CrossFit, designs: Sequence[Design], screens: Screens, belief: Belief
 ) -> tuple[Sensors, tuple[Situation, ...]]:
     sensors, examples = fitted.final, [design.example for design in designs]
-    prior, sample = prior_weights(run, sensors), [designs[index] for index in richest(examples, _FALLBACK_GENES)]
+    sample = [designs[index] for index in richest(examples, _FALLBACK_GENES)]
     trained: list[Situation] = []
     for inputs in run.counted("fitting weights", situations(examples)):
         likelihood = likelihood_of(run, sensors, sample if trained else designs, FINAL, inputs)
@@ -89,12 +89,14 @@ def _fit_situations(
         if not run.settings.train_weights:
             weights = screen_weights = generative_weights(run, sensors.given(inputs))
         else:
-            weights = fit_weights(run, likelihood, prior, prior | screen_weights, belief, rounds=3)
+            weights = fit_weights(run, likelihood, belief, rounds=3)
             latent = sensors.families.get("latent")
             if isinstance(latent, LatentPhylogeny) and latent.branch_weights is None and ALIGNMENT in inputs:
-                weights, latent = fit_branch_weights(LatentLikelihood(run, latent, likelihood, belief), prior, weights)
+                weights, latent = fit_branch_weights(LatentLikelihood(run, latent, likelihood, belief), weights)
                 sensors = replace(sensors, families=sensors.families | {"latent": latent})
-        trained.append(
-            Situation(tuple(sorted(inputs)), screen_weights, weights, calibrate(likelihood, weights, belief))
-        )
+            if belief.margin:
+                weights = tempered(likelihood, weights)
+        # Its own predictions cannot tell a model how often it is right.
+        calibration = Calibration() if run.self_trained else calibrate(likelihood, weights, belief)
+        trained.append(Situation(tuple(sorted(inputs)), screen_weights, weights, calibration))
     return sensors, tuple(trained)

@@ -9,10 +9,9 @@ from phylocrf.features.phylogeny import COLUMN_FEATURES
 from phylocrf.scoring import FINAL, Pass, Sensors, Weights
 from phylocrf.training.design import Design
 from phylocrf.training.objective import Belief, Likelihood
+from phylocrf.training.priors import prior_of
 from phylocrf.training.run import Run
 
-# Sums over bases treat neighbours as independent, so training starts from well below their generative weight of 1.
-_TEMPERED = 0.4
 # A fresh Hessian after this many steps is cheaper than more steps with a stale one.
 _STEPS = 10
 # The relative gains of a step and of a round below which no prediction changes any more.
@@ -23,12 +22,6 @@ def generative_weights(run: Run, sensors: Sensors) -> dict[str, float]:
     """Weight 1 on each log-odds."""
     families = (family for family in sensors.families if family != "signals" or run.settings.features.signals)
     return {f"{family}.{name}": 1.0 for family in families for name in sensors.families[family].log_odds}
-
-
-def prior_weights(run: Run, sensors: Sensors) -> dict[str, float]:
-    """The mean of the prior."""
-    untempered = ("signals.", "lengths.")
-    return {name: 1.0 if name.startswith(untempered) else _TEMPERED for name in generative_weights(run, sensors)}
 
 
 def likelihood_of(
@@ -48,16 +41,28 @@ def likelihood_of(
     return Likelihood(designs, slot_columns, names, run.threads)
 
 
-def fit_weights(
-    run: Run, likelihood: Likelihood, prior: Weights, start: Weights, belief: Belief, rounds: int
-) -> dict[str, float]:
-    weights, precision = likelihood.vector(start), run.settings.prior_sd**-2
-    objective = with_prior(lambda point: likelihood(point, belief), likelihood.vector(prior), precision)
-    last = np.inf
+def fit_weights(run: Run, likelihood: Likelihood, belief: Belief, rounds: int) -> dict[str, float]:
+    prior = prior_of(likelihood.names, run.settings.prior_width, run.self_trained)
+    objective = with_prior(lambda point: likelihood(point, belief), *prior)
+    weights, last = prior.mean, np.inf
     for _ in range(rounds):
-        curvature = likelihood.curvature(weights, belief) + precision * np.eye(len(weights))
+        curvature = likelihood.curvature(weights, belief) + np.diag(prior.precision)
         weights, loss = minimise(objective, weights, iterations=_STEPS, tolerance=_TOLERANCE, curvature=curvature)
         if last - loss < _SETTLED * loss:
             break
         last = loss
     return dict(zip(likelihood.names, weights.tolist(), strict=True))
+
+
+def tempered(likelihood: Likelihood, weights: Weights) -> dict[str, float]:
+    """A margin inflates all weights. The likeliest common factor restores the posteriors, and keeps the best parse."""
+    vector = likelihood.vector(weights)
+
+    def objective(log_factor: np.ndarray) -> tuple[float, np.ndarray]:
+        scaled = vector * np.exp(log_factor.clip(-3, 3))
+        loss, gradient = likelihood(scaled, Belief(contradiction=4))
+        return loss, np.array([gradient @ scaled])
+
+    curvature = np.array([5.0 * likelihood.genes])
+    log_factor, _ = minimise(objective, np.array([-0.5]), iterations=5, tolerance=1e-3, curvature=curvature)
+    return {name: weight * float(np.exp(log_factor[0])) for name, weight in weights.items()}
