@@ -56,7 +56,7 @@ def decode(graph: Graph, node_scores: np.ndarray, slot_scores: np.ndarray, decod
 
 
 def _alternatives(paths: Paths, marginals: np.ndarray, path: np.ndarray) -> Iterator[Transcript]:
-    """For each likely exon or supported intron off the path, the transcript that follows the likeliest edges from it."""
+    """For each likely exon or supported intron off the path, the transcript along the likeliest edges from it."""
     lattice = paths.lattice
     seeds = paths.is_exon & (marginals > _ALTERNATIVE)
     seeds |= paths.is_junction[lattice.targets] & (marginals > _SUPPORTED_ALTERNATIVE)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from itertools import pairwise
+from typing import Any
 
 Interval = tuple[int, int]
 
@@ -51,6 +52,11 @@ class Transcript:
     def partial(self) -> bool:
         return not (self.has_start and self.has_stop)
 
+    def moved(self, sequence: str, offset: int, **changes: Any) -> "Transcript":
+        """The same transcript in other coordinates, and with any other `changes`."""
+        exons = tuple((start + offset, end + offset) for start, end in self.exons)
+        return replace(self, sequence=sequence, exons=exons, **changes)
+
 
 @dataclass(frozen=True)
 class Gene:
@@ -74,11 +80,3 @@ class Gene:
     @property
     def end(self) -> int:
         return max(transcript.end for transcript in self.transcripts)
-
-    def moved(self, sequence: str, offset: int) -> "Gene":
-        """The same gene in other coordinates."""
-        transcripts = (
-            replace(own, sequence=sequence, exons=tuple((start + offset, end + offset) for start, end in own.exons))
-            for own in self.transcripts
-        )
-        return Gene(self.name, tuple(transcripts))

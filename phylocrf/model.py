@@ -1,10 +1,12 @@
 """A trained model: its sensors, and weights for each combination of inputs that a sequence may come with."""
 
 import hashlib
+from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from io import BytesIO
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 import msgspec
@@ -16,7 +18,7 @@ from phylocrf.config import Settings
 from phylocrf.dataset import Dataset, Paths
 from phylocrf.decoding import Decoding, Parse, decode
 from phylocrf.features import FAMILIES
-from phylocrf.features.phylogeny import LatentPhylogeny
+from phylocrf.features.phylogeny import LatentPhylogeny, Phylogeny
 from phylocrf.formats.archive import read_archive, write_archive
 from phylocrf.formats.files import FilePath, atomic
 from phylocrf.genes import Gene
@@ -94,13 +96,11 @@ class Model:
 
     def coding_scores(self, region: Region) -> np.ndarray:
         """(strands, frames, bases): the phylogenetic log-odds of each base being coding, or 0 without that feature."""
-        scores = np.zeros((2, 3, len(region)), np.float32)
-        if sensor := self.sensors.families.get("phylogeny"):
-            for side, strand in enumerate(Reading(region, self.sensors).strands):
-                term = next(iter(sensor.terms(strand)))
-                places = (np.arange(len(region)) - np.arange(3)[:, None]) % 3
-                scores[side] = term.table(np.ones(len(term.names)))[term.symbols, places][:, :: 1 - 2 * side]
-        return scores
+        sensor = self.sensors.families.get("phylogeny")
+        if not isinstance(sensor, Phylogeny):
+            return np.zeros((2, 3, len(region)), np.float32)
+        plus, minus = (sensor.by_frame(strand) for strand in Reading(region, self.sensors).strands)
+        return np.array([plus, minus[:, ::-1]], np.float32)
 
     def borrowed(self, dataset: Dataset) -> "Model":
         """The model for the dataset's species. If they are not its own, their branch lengths are fitted anew."""
@@ -181,12 +181,22 @@ class Model:
 
     def _finished(self, genes: list[Gene], region: Region, calibration: Calibration) -> Iterator[Gene]:
         """With calibrated scores, on their own sequences."""
-        starts = region.pieces[:, 0]
+        transcripts = [own for gene in genes for own in gene.transcripts]
+        scores = iter(calibration.transcripts([own.posterior or 0 for own in transcripts]))
+        exon_scores = iter(calibration.exons([raw for own in transcripts for raw in own.exon_posteriors]))
         counts_support = any(kind != "numbers" for kind in self.tracks.values())
+        starts = region.pieces[:, 0].tolist()
         for gene in genes:
-            transcripts = (calibration.scored(own) for own in gene.transcripts)
-            if not counts_support:
-                transcripts = (replace(own, supported_introns=None) for own in transcripts)
-            piece = np.searchsorted(starts, gene.start, "right") - 1
+            piece = bisect_right(starts, gene.start) - 1
             span = region.spans[piece]
-            yield Gene("", tuple(transcripts)).moved(span.sequence, span.start - int(starts[piece]))
+            finished = (
+                own.moved(
+                    span.sequence,
+                    span.start - starts[piece],
+                    score=next(scores),
+                    exon_scores=tuple(islice(exon_scores, len(own.exons))),
+                    supported_introns=own.supported_introns if counts_support else None,
+                )
+                for own in gene.transcripts
+            )
+            yield Gene("", tuple(finished))

@@ -38,7 +38,7 @@ AFTER = BEFORE[::-1].copy()
 
 def ends(state: int) -> np.ndarray:
     """For each kind: 1 if `state` ends there, -1 if it begins. Times a running sum, a path adds up to its total."""
-    return (state == BEFORE) - (state == AFTER).astype(float)
+    return np.equal(BEFORE, state) * 1.0 - np.equal(AFTER, state)
 
 
 @dataclass(frozen=True)
@@ -81,4 +81,5 @@ class Sites:
         return replace(self, **{name: getattr(self, name)[rows] for name in names})
 
 
-NO_SITES = Sites(*(np.empty(0, int) for _ in range(6)), junctions=np.empty((0, 2), int))
+_NONE = np.empty(0, int)
+NO_SITES = Sites(_NONE, _NONE, _NONE, _NONE, _NONE, _NONE, _NONE.reshape(0, 2))

@@ -10,7 +10,9 @@ from tests.reference.paths import all_paths, path_score
 def random_lattice(seed):
     """Some nodes are dead ends, some cannot be reached, and one slot is impossible."""
     random = np.random.default_rng(seed)
-    sources = [[node - 1, *random.integers(node, size=random.integers(3))] if node != 4 else [] for node in range(1, 11)]
+    sources = [
+        [node - 1, *random.integers(node, size=random.integers(3))] if node != 4 else [] for node in range(1, 11)
+    ]
     sources[-1].append(0)
     offsets = np.cumsum([0, 0, *map(len, sources)]).astype(np.int32)
     flat = np.array([source for own in sources for source in own], np.int32)

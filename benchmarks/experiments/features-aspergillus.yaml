@@ -15,6 +15,7 @@ models:
   no-signals: {features: {signals: false}}
   no-lengths: {features: {lengths: false}}
   no-flanks: {features: {flanks: false}}
+  no-branch-point: {features: {branch_point: false}}
   no-sites: {features: {sites: false}}
   no-phylogeny: {features: {phylogeny: false}}
   no-codons: {features: {codons: false}}

@@ -7,10 +7,11 @@ from typing import Annotated
 import msgspec
 from msgspec.structs import replace
 
-from phylocrf.config import Settings, load_settings, read_yaml
+from phylocrf.config import Settings, load_settings
 from phylocrf.dataset import as_paths
 from phylocrf.errors import InputError
 from phylocrf.formats.files import FilePath, split_name
+from phylocrf.typed_yaml import read_yaml
 
 
 class Part(msgspec.Struct, frozen=True, forbid_unknown_fields=True):

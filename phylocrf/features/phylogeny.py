@@ -30,10 +30,12 @@ _ELEMENT_ODDS = np.arange(-_STEPS, _STEPS + 1) * -_STEP
 
 @dataclass(frozen=True)
 class Phylogeny(Sensor):
-    log_odds = (*COLUMN_FEATURES, "conserved_noncoding")
+    log_odds = ("periodicity", "conservation", "conserved_noncoding")
     needs = ALIGNMENT
 
     models: tuple[SubstitutionModel, ...]
+    elements: bool
+    """Whether non-coding sequence has conserved elements. A PhyloHMM needs them; trained weights do as well without."""
 
     @classmethod
     def tally(cls, strand: Strand, labels: Labels) -> list[np.ndarray]:
@@ -55,12 +57,19 @@ class Phylogeny(Sensor):
             models.append(
                 fit_model(tree, species, columns.patterns, columns.counts, settings.substitution_model, settings.rates)
             )
-        return cls(tuple(models))
+        return cls(tuple(models), elements=context.settings.generative)
 
     def terms(self, strand: Strand) -> Iterator[Term]:
         yield (by_column := column_term(strand.columns, pruning(strand.relatives, self.models)))
-        odds = np.exp(np.clip(by_column.coding["conservation"], -30, 30))
-        yield AtBases(_element_odds(odds, by_column.symbols), {"conserved_noncoding": _ELEMENT_ODDS})
+        if self.elements:
+            odds = np.exp(np.clip(by_column.coding["conservation"], -30, 30))
+            yield AtBases(_element_odds(odds, by_column.symbols), {"conserved_noncoding": _ELEMENT_ODDS})
+
+    def by_frame(self, strand: Strand) -> np.ndarray:
+        """(3, bases): each base's log-odds of being coding, if codons begin at the positions 0, 1 or 2 modulo 3."""
+        term = column_term(strand.columns, pruning(strand.relatives, self.models))
+        places = (np.arange(len(strand)) - np.arange(3)[:, None]) % 3
+        return term.table(np.ones(len(term.names)))[term.symbols, places]
 
 
 @dataclass(frozen=True)
@@ -68,7 +77,7 @@ class LatentPhylogeny(Sensor):
     """The latent-variable PhyloCRF: each branch's potential is raised to a weight of its own for each label."""
 
     screens = False
-    log_odds = COLUMN_FEATURES
+    log_odds = ("periodicity", "conservation")
     needs = ALIGNMENT
 
     models: tuple[SubstitutionModel, ...]

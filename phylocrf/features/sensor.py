@@ -52,7 +52,10 @@ class Sensor:
     cross_fitted: ClassVar[bool] = False
     """Whether it has so many parameters that its weights must be trained on data that it has not seen."""
     log_odds: ClassVar[tuple[str, ...]] = ()
-    """The features that are log-odds against intergenic sequence, and so make a generative model at weight 1."""
+    """The features that are log-odds against intergenic sequence, and so make a generative model at weight 1.
+
+    There introns share the intergenic model: at full weight, one of their own turns whole isochores into introns.
+    """
 
     @property
     def needs(self) -> str:

@@ -107,7 +107,7 @@ def _bag(
 ) -> np.ndarray:
     """(sites, groups * unknown): how often each known symbol stands at the offsets of each group, times `unit`."""
     counts = np.zeros((len(positions), groups.max() + 1, unknown), np.float32)
-    _count_symbols(symbols, positions.astype(np.int64), offsets, groups, np.float32(unit), counts)
+    _count_symbols(symbols, positions.astype(np.int64), offsets, groups, unit, counts)
     return counts.reshape(len(positions), -1 if len(positions) else counts.shape[1] * unknown)
 
 

@@ -40,7 +40,9 @@ def find_sites(strand: Strand, signals: Mapping[Kind, np.ndarray], junctions: np
     padded = np.pad(strand.bases, 3, constant_values=N)
     fits = _stop_fits(strand.code)
     count = _spell_out(marks, marked, padded, fits, positions, kinds, phases, frames, stops, minor)
-    return Sites(*(column[:count] for column in (positions, kinds, phases, frames, stops, minor)), junctions)
+    return Sites(
+        positions[:count], kinds[:count], phases[:count], frames[:count], stops[:count], minor[:count], junctions
+    )
 
 
 def supported_introns(strand: Strand, tracks: list[str]) -> np.ndarray:

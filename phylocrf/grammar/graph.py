@@ -77,12 +77,13 @@ def _merge(sites: tuple[Sites, Sites], length: int) -> _Merged:
     positions = np.concatenate([plus.positions, length - minus.positions])
     ranks = np.concatenate([plus.kinds, _KINDS - 1 - minus.kinds])
     order = np.argsort(positions.astype(np.int64) * _KINDS + ranks, kind="stable")
-    columns = (
-        (plus.kinds, minus.kinds + _KINDS),
-        *((getattr(plus, name), getattr(minus, name)) for name in ("phases", "frames", "stops", "minor")),
+    kinds = np.concatenate([plus.kinds, minus.kinds + _KINDS])
+    phases, frames, stops, minor = (
+        np.concatenate([getattr(plus, name), getattr(minus, name)])[order]
+        for name in ("phases", "frames", "stops", "minor")
     )
     rows = order + len(plus.junctions) * (order >= len(plus.kinds))
-    return _Merged(positions[order], *(np.concatenate(pair)[order] for pair in columns), rows)
+    return _Merged(positions[order], kinds[order], phases, frames, stops, minor, rows)
 
 
 def _merge_junctions(sites: tuple[Sites, Sites], length: int) -> np.ndarray:

@@ -22,6 +22,7 @@ from phylocrf.species_tree import fitted_relatives
 from phylocrf.training.blocks import loci_anywhere, loci_around, make_blocks
 from phylocrf.training.examples import annotate
 from phylocrf.training.run import Run
+from phylocrf.training.self_training import label_itself
 from phylocrf.training.stages import judge, train_on
 
 logger = logging.getLogger(__name__)
@@ -77,12 +78,7 @@ def fit(
         )
         loci = loci_anywhere(spans) if genes is None else loci_around(genes, spans, settings.max_genes)
         blocks = make_blocks(dataset, informants, loci, used)
-        if genes is None:
-            from phylocrf.training.self_training import label_itself
-
-            examples, unusable = label_itself(run, blocks), {}
-        else:
-            examples, unusable = annotate(blocks, genes, run.code)
+        examples, unusable = (label_itself(run, blocks), {}) if genes is None else annotate(blocks, genes, run.code)
         usable = sum(len(example.genes) for example in examples)
         _report_genes(usable, unusable)
         completeness, labelled = (1.0, examples) if genes is None else judge(run, examples)

@@ -56,7 +56,7 @@ class Block:
 
 
 def loci_around(genes: Iterable[Gene], spans: Sequence[Span], most_genes: int | None) -> list[Locus]:
-    """The stretch around each gene or cluster of overlapping genes. A span without any tells nothing, and is left out."""
+    """The stretch around each cluster of overlapping genes. A span without any may be unannotated, and is left out."""
     by_sequence = defaultdict(list)
     for gene in sorted(genes, key=lambda gene: gene.start):
         by_sequence[gene.sequence].append((gene.start, gene.end))
@@ -94,7 +94,7 @@ def make_blocks(
         groups[inputs][-1].append(locus)
         filled[inputs] += _bases([locus]) + SPACER
     random, blocks, load = np.random.default_rng(0), [], np.zeros(FOLDS)
-    for inputs, group in ((inputs, group) for inputs in groups for group in groups[inputs]):
+    for inputs, group in ((own, group) for own in groups for group in groups[own]):
         fold = int(load.argmin())
         load[fold] += 1 + sum(locus.genes for locus in group)
         spans = _joined(locus.span for locus in group)
@@ -123,9 +123,8 @@ def _sample(loci: list[Locus], most_genes: int, run: int = _RUN) -> list[Locus]:
     firsts = np.random.default_rng(0).permutation(np.arange(0, len(loci), run))
     order = np.array([index for first in firsts for index in range(first, min(first + run, len(loci)))], int)
     sizes = np.array([(_bases([loci[index]]), loci[index].genes) for index in order]).reshape(-1, 2)
-    fits = (np.cumsum(sizes, axis=0) <= (MOST_BASES, most_genes)).all(axis=1)
-    fits[:1] = True
-    chosen = [loci[index] for index in np.sort(order[fits])]
+    fitting = np.count_nonzero((np.cumsum(sizes, axis=0) <= (MOST_BASES, most_genes)).all(axis=1))
+    chosen = [loci[index] for index in np.sort(order[: max(fitting, 1)])]
     if len(chosen) < len(loci):
         logger.info("training on a sample: %.1f of %.1f Mb", _bases(chosen) / 1e6, _bases(loci) / 1e6)
     return chosen

@@ -33,7 +33,7 @@ class Design:
     @classmethod
     def of(cls, example: Example, reading: Reading, graph: Graph, stage: Pass) -> "Design":
         grouped: dict[tuple[int, Place], list[tuple[list[str], np.ndarray]]] = defaultdict(list)
-        needs = {}
+        needs: dict[str, str] = {}
         for side, sensor, names, term in reading.terms(stage):
             grouped[side, term.place].append((names, term.columns(graph.sites[side]).T))
             needs |= dict.fromkeys(names, sensor.needs)

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -85,7 +86,8 @@ class Example:
         return Labels(bases, self.known_signals[side])
 
     def agreement(self, sites: Sites, side: int) -> Agreement:
-        annotated, required = set(), set()
+        annotated: set[Signal] = set()
+        required: set[Signal] = set()
         for isoforms in self._isoforms(side):
             annotated.update(*isoforms)
             required.update(set(isoforms[0]).intersection(*isoforms), (own[end] for own in isoforms for end in (0, -1)))
@@ -141,7 +143,7 @@ def annotate(blocks: Sequence[Block], genes: Iterable[Gene], code: GeneticCode) 
             piece = (span.start + offset, span.end + offset)
             for start, end, gene in by_sequence[span.sequence]:
                 if start < span.end and end > span.start:
-                    moved = gene.moved("", offset)
+                    moved = Gene(gene.name, tuple(own.moved("", offset) for own in gene.transcripts))
                     defects = [_defect(own, piece, bases, code) for own in moved.transcripts]
                     if legal := tuple(own for own, fault in zip(moved.transcripts, defects, strict=True) if not fault):
                         usable.append(replace(moved, transcripts=legal))
@@ -196,7 +198,8 @@ def _signals(exons: Sequence[Interval]) -> list[Signal]:
     return signals
 
 
-def _key(kind, position, phase):
+def _key(kind: Any, position: Any, phase: Any) -> Any:
+    """One number for a signal, or an array for many."""
     return (position * len(Kind) + kind) * 3 + phase
 
 

@@ -35,12 +35,12 @@ class LatentLikelihood:
             for design in likelihood.designs
         }
 
-    def sensor(self, point: np.ndarray) -> LatentPhylogeny:
+    def branch_weights(self, point: np.ndarray) -> np.ndarray:
         logs = point[len(self.likelihood.names) :].clip(-3, 3)  # a line search may try anything
-        return LatentPhylogeny(self.models, np.exp(logs).reshape(self.shape))
+        return np.exp(logs).reshape(self.shape)
 
     def __call__(self, point: np.ndarray) -> tuple[float, np.ndarray]:
-        weights, branch_weights = point[: len(self.likelihood.names)], self.sensor(point).branch_weights
+        weights, branch_weights = point[: len(self.likelihood.names)], self.branch_weights(point)
         pruned = pruning(self.run.relatives, self.models, branch_weights)
         own_weights = weights[[self.likelihood.names.index(name) for name in _NAMES]]
         list(in_order(partial(self._rewrite, pruned), self.likelihood.designs, self.run.threads))
@@ -69,4 +69,6 @@ def fit_branch_weights(latent: LatentLikelihood, start: Weights) -> tuple[dict[s
     objective = with_prior(latent, np.pad(prior.mean, (0, count)), precision)
     point, _ = minimise(objective, point, iterations=_STEPS, tolerance=1e-5, curvature=curvature)
     latent(point)
-    return dict(zip(likelihood.names, point[:-count].tolist(), strict=True)), latent.sensor(point)
+    return dict(zip(likelihood.names, point[:-count].tolist(), strict=True)), LatentPhylogeny(
+        latent.models, latent.branch_weights(point)
+    )

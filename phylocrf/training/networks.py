@@ -44,7 +44,7 @@ def fit_site_networks(
 
     def gather(task: tuple[Example, Screened]) -> list[dict[Kind, _Lessons]]:
         example, passed = task
-        lessons = []
+        lessons: list[dict[Kind, _Lessons]] = []
         for side, strand in enumerate(both_strands(example.block.region(), run.code, run.relatives)):
             sites, agreement = passed.sites[side], example.agreement(passed.sites[side], side)
             decoys = (agreement.wrong | agreement.novel) & (np.random.default_rng(0).random(len(sites)) < share)

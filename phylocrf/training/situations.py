@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from itertools import product
 
-from phylocrf.calibration import Calibration, fit_regression, regressors
+from phylocrf.calibration import Calibration, Curve
 from phylocrf.decoding import Decoding, decode
 from phylocrf.region import ALIGNMENT, MASK
 from phylocrf.scoring import Weights
@@ -26,7 +26,9 @@ def situations(examples: Sequence[Example]) -> list[frozenset[str]]:
 def calibrate(likelihood: Likelihood, weights: Weights, belief: Belief) -> Calibration:
     """From predictions by sensors that have not seen them. Where the annotation is silent, so is the calibration."""
     vector = likelihood.vector(weights)
-    transcripts, exons, transcripts_right, exons_right = [], [], [], []
+    transcripts, transcripts_right = [], []
+    exons: list[float] = []
+    exons_right: list[bool] = []
     for design in likelihood.designs:
         example, scores = design.example, likelihood.scores(design, vector)[design.graph.rows]
         chains = {(own.strand, own.exons) for gene in example.genes for own in gene.transcripts}
@@ -35,12 +37,11 @@ def calibrate(likelihood: Likelihood, weights: Weights, belief: Belief) -> Calib
             own = gene.transcripts[0]
             cut = own.partial and any(own.start <= at <= own.end for at in example.block.cuts)
             if not cut and (example.annotates(gene) or (belief.complete and not example.doubts(gene))):
-                whole, parts = regressors(own)
-                transcripts.append(whole)
-                exons.append(parts)
+                transcripts.append(own.posterior or 0)
+                exons += own.exon_posteriors
                 transcripts_right.append((own.strand, own.exons) in chains)
                 exons_right += [(own.strand, exon) in true_exons for exon in own.exons]
-    return Calibration(fit_regression(transcripts, transcripts_right), fit_regression(exons, exons_right))
+    return Calibration(Curve.fit(transcripts, transcripts_right), Curve.fit(exons, exons_right))
 
 
 def _genes(examples: Iterable[Example]) -> int:
