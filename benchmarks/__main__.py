@@ -9,6 +9,7 @@ from pathlib import Path
 
 from benchmarks.accuracy import experiments
 from benchmarks.commands import commands
+from benchmarks.conditions import annotations, missing_inputs, self_training, tracks
 from benchmarks.inputs import TARGETS, Bench
 from benchmarks.peers import peers
 from benchmarks.scaling import scaling, startup
@@ -22,6 +23,7 @@ def _script(module: str, bench: Bench) -> None:
 
 SPEED = {"peers": peers, "stages": stages, "scaling": scaling, "startup": startup, "commands": commands}
 PARTS = SPEED | {kind: partial(experiments, kind) for kind in ("presets", "features", "evidence")}
+PARTS |= {"annotations": annotations, "missing": missing_inputs, "tracks": tracks, "self-training": self_training}
 PARTS |= {module: partial(_script, module) for module in ("readers", "conservation", "chain")}
 
 

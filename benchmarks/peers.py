@@ -38,15 +38,35 @@ def _rows(bench: Bench, name: str) -> Iterator[list[object]]:
     yield row("phylocrf predict", ours)
     training = bench.trained[name]
     yield [name, "phylocrf train", "", "", training.cpu, training.megabytes, training.cpu / ours.cpu]
-    with xopen(files["genome"], "rb") as stream:
-        fasta.write_bytes(stream.read())
+    _unpack(files["genome"], fasta)
     if shutil.which("augustus"):
-        options, config = _AUGUSTUS[name] | _AUGUSTUS_OPTIONS, {"AUGUSTUS_CONFIG_PATH": "/usr/share/augustus/config"}
-        yield row("AUGUSTUS", measure("augustus", *flags(options), fasta, stdout=genes, env=config))
+        yield row("AUGUSTUS", _augustus(name, fasta, genes))
     else:
         yield [name, "AUGUSTUS is not installed"]
     if name in _SNAP:
         yield row("SNAP", _snap(name, fasta, genes)) if shutil.which("snap-hmm") else [name, "SNAP is not installed"]
+
+
+def peer_genes(bench: Bench, name: str, part: str) -> dict[str, Path]:
+    """Each peer's predictions, kept in the scratch folder."""
+    paths = {}
+    for peer, run in (("augustus", _augustus), ("snap", _snap)):
+        paths[peer] = bench.scratch / f"{peer}-{name}-{part}.gff"
+        if not paths[peer].exists():
+            _unpack(bench.files(name, part)["genome"], fasta := bench.scratch / "genome.fa")
+            run(name, fasta, draft := bench.scratch / "genes.gff3")
+            draft.rename(paths[peer])
+    return paths
+
+
+def _unpack(packed: Path, plain: Path) -> None:
+    with xopen(packed, "rb") as stream:
+        plain.write_bytes(stream.read())
+
+
+def _augustus(name: str, fasta: Path, genes: Path) -> Cost:
+    config = {"AUGUSTUS_CONFIG_PATH": "/usr/share/augustus/config"}
+    return measure("augustus", *flags(_AUGUSTUS[name] | _AUGUSTUS_OPTIONS), fasta, stdout=genes, env=config)
 
 
 def _snap(name: str, fasta: Path, genes: Path) -> Cost:

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from benchmarks.inputs import Bench
 
 # Shared pieces, whose time counts for the stage that calls them.
-_SHARED = ("parallel", "region", "segments", "genes", "features.painting", "features.terms", "features.markov")
+_SHARED = ("parallel", "region", "segments", "genes", "painting", "features.terms", "features.markov")
 _LEAST_SHARE = 0.015
 
 
@@ -42,7 +42,7 @@ def _stage(frame: FrameType | None) -> str:
     while frame:
         module = frame.f_globals.get("__name__", "")
         package, _, ours = module.partition(".")
-        if package == "importlib" or module.startswith("numba.core"):
+        if package == "importlib" or module == "numba.core.dispatcher":
             return "importing, and loading kernels"
         if package == "phylocrf" and not stage and ours not in _SHARED:
             stage = "reading and writing" if ours.startswith(("formats", "dataset")) else ours

@@ -8,10 +8,10 @@ import numpy as np
 
 from phylocrf.crf.lattice import Lattice
 from phylocrf.errors import InputError
-from phylocrf.features.painting import paint_sum
 from phylocrf.genes import Gene, Transcript
 from phylocrf.grammar.graph import Graph
 from phylocrf.grammar.paths import Paths
+from phylocrf.painting import paint_sum
 
 # An exon or intron off the chosen parse seeds an isoform if it is this likely; a supported intron needs far less.
 _ALTERNATIVE, _SUPPORTED_ALTERNATIVE = 0.2, 0.02

@@ -5,7 +5,9 @@ from itertools import product
 
 import numpy as np
 
+from phylocrf.compiled import kernel
 from phylocrf.errors import InputError
+from phylocrf.region import N
 
 CODONS = tuple("".join(codon) for codon in product("ACGT", repeat=3))
 NO_CODON = 64
@@ -32,3 +34,15 @@ class GeneticCode:
     def is_stop(self) -> np.ndarray:
         """One flag for each codon, and one for NO_CODON."""
         return np.array([letter == "*" for letter in self.amino_acids + "X"])
+
+
+@kernel
+def read_codons(row: np.ndarray) -> np.ndarray:
+    """The codon that begins at each base of the target's or an informant's row, or NO_CODON."""
+    codons = np.empty(len(row), np.uint8)
+    for i in range(len(row) - 2):
+        a, b, c = row[i], row[i + 1], row[i + 2]
+        codons[i] = NO_CODON if (a | b | c) & N else (a & 3) << 4 | (b & 3) << 2 | c & 3
+    for i in range(max(len(row) - 2, 0), len(row)):
+        codons[i] = NO_CODON
+    return codons

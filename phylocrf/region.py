@@ -84,3 +84,7 @@ class Region:
         lengths = np.array([span.end - span.start for span in self.spans], np.int64)
         ends = np.cumsum(lengths + SPACER) - SPACER
         return np.column_stack([ends - lengths, ends])
+
+
+def reverse_complement(bases: np.ndarray) -> np.ndarray:
+    return bases[::-1] ^ (bases[::-1] < N) * np.uint8(T)

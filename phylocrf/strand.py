@@ -6,13 +6,11 @@ from functools import cached_property
 import numpy as np
 
 from phylocrf.compiled import kernel
-from phylocrf.genetic_code import NO_CODON, GeneticCode
+from phylocrf.genetic_code import NO_CODON, GeneticCode, read_codons
 from phylocrf.phylogeny.columns import Columns, distinct_columns
 from phylocrf.phylogeny.relatives import Relatives
 from phylocrf.pileup import Pileup, pile_up
-from phylocrf.region import BASE_BITS, Evidence, Hint, N, Region
-
-_COMPLEMENT = bytes([3, 2, 1, 0, *range(4, 256)])
+from phylocrf.region import BASE_BITS, Evidence, Hint, N, Region, reverse_complement
 
 
 @dataclass(frozen=True)
@@ -64,7 +62,7 @@ class Strand:
 def both_strands(region: Region, code: GeneticCode, relatives: Relatives | None) -> tuple[Strand, Strand]:
     plus = Strand(region.bases, region.masked, region.informants, region.evidence, region.pieces, code, relatives)
     minus = Strand(
-        np.frombuffer(bytearray(region.bases[::-1].tobytes().translate(_COMPLEMENT)), np.uint8),
+        reverse_complement(region.bases),
         region.masked[::-1].copy(),
         _mirror_informants(region.informants),
         {name: _mirror_evidence(evidence, len(region)) for name, evidence in region.evidence.items()},
@@ -95,15 +93,3 @@ def _mirror_informants(informants: np.ndarray) -> np.ndarray:
         for i in range(last):
             out[i] |= row[last - 1 - i] & ~BASE_BITS
     return mirrored
-
-
-@kernel
-def read_codons(row: np.ndarray) -> np.ndarray:
-    """The codon that begins at each base of the target's or an informant's row, or NO_CODON."""
-    codons = np.empty(len(row), np.uint8)
-    for i in range(len(row) - 2):
-        a, b, c = row[i], row[i + 1], row[i + 2]
-        codons[i] = NO_CODON if (a | b | c) & N else (a & 3) << 4 | (b & 3) << 2 | c & 3
-    for i in range(max(len(row) - 2, 0), len(row)):
-        codons[i] = NO_CODON
-    return codons

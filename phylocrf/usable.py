@@ -3,8 +3,8 @@
 import numpy as np
 
 from phylocrf.genes import Transcript
-from phylocrf.genetic_code import CODONS, NO_CODON, GeneticCode
-from phylocrf.region import A, C, G, N, T
+from phylocrf.genetic_code import CODONS, NO_CODON, GeneticCode, read_codons
+from phylocrf.region import A, C, G, T, reverse_complement
 
 MIN_INTRON = 10
 MIN_EXON = 3
@@ -21,7 +21,6 @@ BROKEN_FRAME, NO_START, NO_STOP, INNER_STOP = UNTRANSLATABLE = (
 )
 
 START_CODON = CODONS.index("ATG")
-_COMPLEMENT = np.array([T, G, C, A, N], np.uint8)
 _MOTIFS = {"+": ([G, T, A, G], [G, C, A, G]), "-": ([C, T, A, C], [C, T, G, C])}
 
 
@@ -69,10 +68,9 @@ def coding_bases(transcript: Transcript, bases: np.ndarray) -> np.ndarray:
     """The spliced bases, 5' to 3', from the plus strand's `bases` between the transcript's start and end."""
     left = transcript.start
     spliced = np.concatenate([bases[start - left : end - left] for start, end in transcript.exons])
-    return spliced if transcript.strand == "+" else _COMPLEMENT[spliced[::-1]]
+    return spliced if transcript.strand == "+" else reverse_complement(spliced)
 
 
 def codons(coding: np.ndarray) -> np.ndarray:
     """The number of each whole codon."""
-    first, second, third = (coding[place : len(coding) // 3 * 3 : 3] for place in range(3))
-    return np.where((first | second | third) >= N, NO_CODON, first * 16 + second * 4 + third)
+    return read_codons(coding)[: len(coding) // 3 * 3 : 3]

@@ -4,10 +4,10 @@ import logging
 import numpy as np
 import pytest
 
+from phylocrf import windows
 from phylocrf.aligner import align
 from phylocrf.dataset import Dataset
 from phylocrf.errors import InputError
-from phylocrf.prediction import windows
 from phylocrf.region import ABSENT, BASE_BITS, GAP, INSERTION_SHIFT, Span
 from tests.alignments import write_fasta
 

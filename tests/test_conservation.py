@@ -7,12 +7,12 @@ import numpy as np
 import pybigtools
 import pytest
 
+from phylocrf import windows
 from phylocrf.chain import HMM
 from phylocrf.conservation import conserve
 from phylocrf.dataset import Dataset
 from phylocrf.errors import InputError
 from phylocrf.formats.newick import read_tree
-from phylocrf.prediction import windows
 from phylocrf.region import ABSENT, GAP, Span
 from tests.alignments import GTR, TREE, read_bigwig, read_wiggle, simulated, texts, write_fasta, write_maf, write_mod
 

@@ -5,7 +5,8 @@ from itertools import product
 import numpy as np
 import pytest
 
-from phylocrf.features import branch_point, codons, content, gaps, painting, phylogeny, signals, site_networks
+from phylocrf import painting
+from phylocrf.features import branch_point, codons, content, gaps, phylogeny, signals, site_networks
 from phylocrf.features.markov import log_conditionals
 from phylocrf.features.network import average, batch_gradients, train_networks
 from phylocrf.features.sensor import Labels

@@ -10,9 +10,10 @@ import pytest
 from Bio.Seq import Seq
 
 import phylocrf
+from phylocrf import windows
 from phylocrf.errors import InputError
 from phylocrf.formats.annotation import read_genes
-from phylocrf.prediction import windows, workers
+from phylocrf.prediction import workers
 
 
 @pytest.fixture(scope="module")

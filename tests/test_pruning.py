@@ -15,7 +15,7 @@ from tests.alignments import GTR, SPECIES, TREE, simulated, texts, write_fasta, 
 from tests.reference import pruning as reference
 
 MIXTURE = replace(GTR, rates=np.array([0.01, 0.7, 3]), rate_weights=np.array([0.5, 0.3, 0.2]))
-MODELS = [MIXTURE, GTR.complement().scaled(2)]
+MODELS = [MIXTURE, replace(GTR, frequencies=GTR.frequencies[::-1].copy()).scaled(2)]
 TREES = [
     TREE,
     parse_tree("(a:0.1,(c:0.3,d:0.01,e:0.2,b:0.4):0.05);"),
@@ -81,13 +81,6 @@ def test_branch_weights(tree, rescaling):
         up, down = (Pruning(tree, species, MODELS, weights + sign * nudge.reshape(weights.shape)) for sign in (1, -1))
         change = (coefficients * (up.joint(patterns) - down.joint(patterns)))[patterns[:, 0] != MISSING].sum()
         assert slope == pytest.approx(change / 2e-6, abs=1e-5)
-
-
-def test_the_complement_scores_the_other_strand_alike():
-    species, patterns = random_patterns(TREE)
-    other = np.where(patterns == MISSING, patterns, 3 - patterns)
-    expected = Pruning(TREE, species, [MIXTURE]).joint(patterns)
-    assert Pruning(TREE, species, [MIXTURE.complement()]).joint(other) == pytest.approx(expected)
 
 
 def test_a_species_that_the_tree_lacks_is_missing_data():

@@ -9,8 +9,8 @@ from phylocrf.errors import InputError
 from phylocrf.genes import Gene, Transcript
 from phylocrf.prediction.stitching import stitch
 from phylocrf.prediction.stretch import Call, Stretch
-from phylocrf.prediction.windows import CORE, MARGIN, MAX_REACH, batches, by_sequence, core, resolve, windows
 from phylocrf.region import Span
+from phylocrf.windows import CORE, MARGIN, MAX_REACH, batches, by_sequence, core, resolve, windows
 
 
 def gene(*exons, strand="+"):

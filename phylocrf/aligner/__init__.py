@@ -17,8 +17,8 @@ from phylocrf.errors import InputError
 from phylocrf.formats.fasta import read_fasta
 from phylocrf.formats.files import FilePath, Source, atomic, check_outputs
 from phylocrf.parallel import Progress, in_order, usable_cores
-from phylocrf.prediction.windows import Batch, batches, core
 from phylocrf.region import BASE_BITS, N, Span
+from phylocrf.windows import Batch, batches, core
 
 log = logging.getLogger(__name__)
 

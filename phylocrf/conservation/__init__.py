@@ -20,9 +20,9 @@ from phylocrf.formats.phast import parse_model
 from phylocrf.parallel import Progress, in_order, usable_cores
 from phylocrf.phylogeny.substitution import SubstitutionModel
 from phylocrf.phylogeny.tree import Tree
-from phylocrf.prediction.windows import Batch, batches, core
 from phylocrf.region import Span
 from phylocrf.species_tree import aligned_sample, dataset_species, fitted_tree
+from phylocrf.windows import Batch, batches, core
 
 # The bases that Baum-Welch sees: enough for a thousand elements or more.
 _SAMPLE = 1_000_000

@@ -13,9 +13,9 @@ import numpy as np
 from phylocrf.compiled import kernel
 from phylocrf.features.sensor import Context, Label, Labels, Sensor
 from phylocrf.features.terms import AtBases, Term
-from phylocrf.genetic_code import NO_CODON, GeneticCode
+from phylocrf.genetic_code import NO_CODON, GeneticCode, read_codons
 from phylocrf.region import ALIGNMENT
-from phylocrf.strand import Strand, read_codons
+from phylocrf.strand import Strand
 
 _CLASSES = ("synonymous", "conservative", "radical", "nonsense")
 _MOST = 3  # changes of one class that are counted at one codon

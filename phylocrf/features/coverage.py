@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from phylocrf.features.painting import paint_max, paint_sum
 from phylocrf.features.sensor import TrackSensor
 from phylocrf.features.terms import AtBases, Term, hats
+from phylocrf.painting import paint_max, paint_sum
 from phylocrf.region import Hint
 from phylocrf.strand import Strand
 

@@ -10,9 +10,9 @@ from functools import partial
 
 import numpy as np
 
-from phylocrf.features.painting import interval_keys, look_up, paint_max
 from phylocrf.features.sensor import TrackSensor
 from phylocrf.features.terms import AtBases, AtSites, Term, hats
+from phylocrf.painting import interval_keys, look_up, paint_max
 from phylocrf.region import Hint
 from phylocrf.sites import SIGNALS, Kind, Sites
 from phylocrf.strand import Strand

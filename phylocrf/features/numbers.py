@@ -6,9 +6,9 @@ from typing import Self
 
 import numpy as np
 
-from phylocrf.features.painting import paint_max
 from phylocrf.features.sensor import Context, Labels, TrackSensor
 from phylocrf.features.terms import AtBases, Term, hats
+from phylocrf.painting import paint_max
 from phylocrf.region import Hint
 from phylocrf.strand import Strand
 

@@ -6,9 +6,9 @@ from functools import partial
 
 import numpy as np
 
-from phylocrf.features.painting import interval_keys, look_up, paint_sum
 from phylocrf.features.sensor import TrackSensor
 from phylocrf.features.terms import AtBases, AtSites, Term
+from phylocrf.painting import interval_keys, look_up, paint_sum
 from phylocrf.region import Hint
 from phylocrf.sites import Kind, Sites
 from phylocrf.strand import Strand

@@ -11,10 +11,11 @@ from phylocrf.compiled import kernel
 from phylocrf.features.markov import log_conditionals
 from phylocrf.features.sensor import Context, Labels, Sensor
 from phylocrf.features.terms import AtSites, Term
-from phylocrf.genetic_code import CODONS, NO_CODON
+from phylocrf.genetic_code import NO_CODON
 from phylocrf.region import A, C, G, T
 from phylocrf.sites import SIGNALS, Kind, Sites
 from phylocrf.strand import Strand
+from phylocrf.usable import START_CODON
 
 WINDOWS = {Kind.START: (-9, 6), Kind.DONOR: (-3, 8), Kind.ACCEPTOR: (-26, 2), Kind.STOP: (-3, 4)}
 """The bases that each model covers, relative to the site."""
@@ -80,7 +81,7 @@ def motifs(strand: Strand, kind: Kind) -> np.ndarray:
     """The site of every ATG, GT or GC, AG, or stop codon."""
     first, second = strand.bases[:-1], strand.bases[1:]
     if kind is Kind.START:
-        return np.flatnonzero(strand.codons == CODONS.index("ATG"))
+        return np.flatnonzero(strand.codons == START_CODON)
     if kind is Kind.DONOR:
         return np.flatnonzero((first == G) & ((second == T) | (second == C)))
     if kind is Kind.ACCEPTOR:

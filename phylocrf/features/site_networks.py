@@ -9,16 +9,17 @@ import numpy as np
 from phylocrf.compiled import kernel
 from phylocrf.features.network import Network
 from phylocrf.features.sensor import Sensor
-from phylocrf.features.terms import AtSites, Term
-from phylocrf.genetic_code import CODONS, NO_CODON
+from phylocrf.features.terms import AtSites, Term, sum_between
+from phylocrf.genetic_code import NO_CODON
 from phylocrf.pileup import VOTES
 from phylocrf.region import ALIGNMENT, N
 from phylocrf.sites import SIGNALS, Kind, Sites
 from phylocrf.strand import Strand
+from phylocrf.usable import START_CODON
 
 _WINDOWS = {Kind.START: (-24, 24), Kind.DONOR: (-12, 24), Kind.ACCEPTOR: (-45, 9), Kind.STOP: (-12, 18)}
 _FLANK = 90
-_ATG = CODONS.index("ATG")
+_VOTES = np.arange(VOTES + 1.0)
 # The stretches over which the alignment is summarised: single bases at the site, and ever longer ones away from it.
 _STRETCHES = np.array([-120, -80, -50, -30, -20, -12, *range(-7, 8), 12, 20, 30, 50, 80, 120])
 
@@ -69,7 +70,7 @@ class AlignedSiteNetworks(SiteNetworks):
     def inputs(strand: Strand, kind: Kind, positions: np.ndarray, phases: np.ndarray) -> np.ndarray:
         pile = strand.pileup
         bounds = np.clip(positions[:, None] + _STRETCHES, 0, len(strand))
-        aligned, different, deleted, shifting = (_sum_between(votes, bounds) for votes in pile[:4])
+        aligned, different, deleted, shifting = (sum_between(votes, _VOTES, bounds) for votes in pile[:4])
         present = np.maximum(aligned, 1)
         widths = np.diff(_STRETCHES).astype(np.float32)
         codon_starts = positions - phases
@@ -97,7 +98,7 @@ def _upstream(strand: Strand, positions: np.ndarray) -> np.ndarray:
     codons = np.where(at >= 0, strand.codons.take(at, mode="clip"), NO_CODON)
     in_frame = distances % 3 == 0
     closed = np.logical_or.accumulate(strand.code.is_stop[codons] & in_frame, axis=1)
-    atg = codons == _ATG
+    atg = codons == START_CODON
     events = (closed, atg & in_frame & ~closed, atg & ~in_frame)
     return np.hstack([np.logical_or.accumulate(event, axis=1)[:, [8, 20, 44, 80, 119]] for event in events])
 
@@ -120,16 +121,3 @@ def _count_symbols(
             at = np.uint64(positions[site] + offsets[j])
             if at < len(symbols) and symbols[at] < counts.shape[2]:
                 counts[site, np.uint64(groups[j]), symbols[at]] += unit
-
-
-@kernel
-def _sum_between(votes: np.ndarray, bounds: np.ndarray) -> np.ndarray:
-    """float32 (sites, stretches): the sums between neighbouring bounds."""
-    sums = np.empty((len(bounds), bounds.shape[1] - 1), np.float32)
-    for site in range(len(bounds)):
-        for stretch in range(sums.shape[1]):
-            total = 0
-            for at in range(bounds[site, stretch], bounds[site, stretch + 1]):
-                total += votes[np.uint64(at)]
-            sums[site, stretch] = total
-    return sums

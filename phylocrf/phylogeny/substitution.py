@@ -46,8 +46,3 @@ class SubstitutionModel:
 
     def scaled(self, factor: float) -> "SubstitutionModel":
         return replace(self, rates=self.rates * factor)
-
-    def complement(self) -> "SubstitutionModel":
-        """The same process, as the other strand sees it."""
-        pairs = self.exchangeabilities[[5, 4, 2, 3, 1, 0]]
-        return replace(self, frequencies=self.frequencies[::-1].copy(), exchangeabilities=pairs)

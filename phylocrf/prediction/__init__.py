@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from threadpoolctl import threadpool_limits
 
+from phylocrf import windows
 from phylocrf.dataset import Dataset, Paths
 from phylocrf.decoding import Decoding
 from phylocrf.errors import InputError
 from phylocrf.formats.files import FilePath
 from phylocrf.parallel import Progress, in_order, usable_cores
-from phylocrf.prediction import windows, workers
+from phylocrf.prediction import workers
 from phylocrf.prediction.inputs import check_inputs, open_inputs
 from phylocrf.prediction.result import Prediction
 from phylocrf.prediction.stitching import stitch

@@ -10,8 +10,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from phylocrf.genes import Gene, Interval
 from phylocrf.prediction.stretch import Stretch
-from phylocrf.prediction.windows import MARGIN, MAX_REACH
 from phylocrf.region import Span
+from phylocrf.windows import MARGIN, MAX_REACH
 
 log = logging.getLogger(__name__)
 

@@ -17,9 +17,9 @@ from phylocrf.errors import InputError
 from phylocrf.formats.files import FilePath, atomic
 from phylocrf.genes import Transcript
 from phylocrf.prediction.stretch import Call, Stretch, pack, quantised, unpack
-from phylocrf.prediction.windows import Batch
 from phylocrf.region import Region
 from phylocrf.usable import coding_bases
+from phylocrf.windows import Batch
 
 if TYPE_CHECKING:
     from phylocrf.model import Model

@@ -14,10 +14,10 @@ from phylocrf.genes import Gene
 from phylocrf.model import Model
 from phylocrf.prediction import predict_dataset
 from phylocrf.prediction.inputs import open_inputs
-from phylocrf.prediction.windows import resolve
 from phylocrf.region import ALIGNMENT, Span
 from phylocrf.report.locus import Locus, draw_locus
 from phylocrf.report.style import rendered
+from phylocrf.windows import resolve
 
 # Wider than the longest genes. At this width a pixel already covers thousands of bases.
 MAX_WIDTH = 4_000_000

@@ -83,6 +83,8 @@ def fit(
         _report_genes(usable, unusable)
         completeness, labelled = (1.0, examples) if genes is None else judge(run, examples)
         sensors, situations = train_on(run, examples, labelled, completeness)
+    for name in sorted({*tracks, *[ALIGNMENT] * bool(informants)}.difference(*(own.inputs for own in situations))):
+        logger.warning("too few training genes are on sequences that have %s, so the model does not use it", name)
     sequences = len({locus.span.sequence for locus in loci})
     provenance = Provenance(sum(map(len, blocks)), sequences, usable, unusable, None if genes is None else completeness)
     return Model(settings, dataset.target, tracks, provenance, situations, sensors)

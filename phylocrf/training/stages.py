@@ -13,7 +13,7 @@ from phylocrf.scoring import FINAL, Sensors
 from phylocrf.training.blocks import FOLDS
 from phylocrf.training.completeness import completeness, filled_in
 from phylocrf.training.design import Design
-from phylocrf.training.examples import Example, richest
+from phylocrf.training.examples import Example, fair_sample
 from phylocrf.training.latent import LatentLikelihood, fit_branch_weights
 from phylocrf.training.networks import fit_site_networks
 from phylocrf.training.objective import Belief
@@ -31,7 +31,7 @@ _COMPLETE = 0.85
 # those within reach. Without false genes to hold them back, they must give up sooner.
 _CONTRADICTION, _CONTRADICTION_IF_PARTIAL = 4.0, 2.0
 # Situations that lack an input are trained on this many genes, which is plenty for a hundred or so weights.
-_FALLBACK_GENES = 1000
+_FALLBACK_GENES = 1200
 
 
 def judge(run: Run, examples: Sequence[Example]) -> tuple[float, Sequence[Example]]:
@@ -81,7 +81,7 @@ def _fit_situations(
     run: Run, fitted: CrossFit, designs: Sequence[Design], screens: Screens, belief: Belief
 ) -> tuple[Sensors, tuple[Situation, ...]]:
     sensors, examples = fitted.final, [design.example for design in designs]
-    sample = [designs[index] for index in richest(examples, _FALLBACK_GENES)]
+    sample = [designs[index] for index in fair_sample(examples, _FALLBACK_GENES)]
     trained: list[Situation] = []
     for inputs in run.counted("fitting weights", situations(examples)):
         likelihood = likelihood_of(run, sensors, sample if trained else designs, FINAL, inputs)
