@@ -24,11 +24,13 @@ from phylocrf.formats.files import FilePath, atomic
 from phylocrf.genes import Gene
 from phylocrf.genetic_code import GeneticCode
 from phylocrf.phylogeny.tree import Tree
-from phylocrf.region import Region
+from phylocrf.region import ALIGNMENT, MASK, Region
 from phylocrf.scoring import FINAL, SCREEN, Reading, Scorer, Sensors
 
 if TYPE_CHECKING:
     from phylocrf.prediction import Prediction
+
+_LACKING_TRACK = 0.4  # what a track that the weights expect in vain costs, against the gain of one that they use
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,12 @@ class Situation:
     screen: dict[str, float]
     final: dict[str, float]
     calibration: Calibration
+
+    def suits(self, given: frozenset[str]) -> tuple[bool, bool, float, bool]:
+        """Higher is better. Weights may expect a track that is not there, rather than waste those that are."""
+        used, lacking = given.intersection(self.inputs), set(self.inputs) - given
+        tracks = len(used - {ALIGNMENT, MASK}) - _LACKING_TRACK * len(lacking)
+        return lacking.isdisjoint({ALIGNMENT, MASK}), ALIGNMENT in used, tracks, MASK in used
 
 
 @dataclass(frozen=True)
@@ -86,8 +94,9 @@ class Model:
 
     def parse(self, region: Region, inputs: frozenset[str], decoding: Decoding) -> Parse:
         """The genes of a region that has these inputs, in the coordinates of its sequences."""
-        situation = next(own for own in self.situations if inputs.issuperset(own.inputs))
-        reading = Reading(region, self.sensors.given(frozenset(situation.inputs)))
+        inputs -= region.blank_inputs()  # as where an alignment covers only part of a chromosome
+        situation = max(self.situations, key=lambda own: own.suits(inputs))
+        reading = Reading(region, self.sensors.given(inputs.intersection(situation.inputs)))
         screen, final = self._scorers[situation.inputs]
         candidates = reading.candidates()
         graph = reading.survivors(candidates, screen.passes(reading, candidates))

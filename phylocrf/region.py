@@ -78,6 +78,11 @@ class Region:
     def __len__(self) -> int:
         return len(self.bases)
 
+    def blank_inputs(self) -> set[str]:
+        """Those of the alignment and the tracks that say nothing at all here."""
+        blank = {name for name, track in self.evidence.items() if not len(track.records)}
+        return blank if (self.informants != ABSENT).any() else blank | {ALIGNMENT}
+
     @property
     def pieces(self) -> np.ndarray:
         """int64 (spans, 2): where each span starts and ends in the region."""

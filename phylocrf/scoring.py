@@ -124,9 +124,8 @@ class Reading:
         return self.graph((plus.select(keep[0]), minus.select(keep[1])), stage)
 
     def graph(self, sites: tuple[Sites, Sites], stage: Pass) -> Graph:
-        return build_graph(
-            sites, len(self.strands[0]), self.sensors.lengths.shortest_intron, self.sensors.horizon(stage)
-        )
+        shortest, horizon = self.sensors.lengths.shortest_intron, self.sensors.horizon(stage)
+        return build_graph(sites, len(self.strands[0]), shortest, horizon)
 
     def _sites(self, strand: Strand, cuts: np.ndarray) -> Sites:
         signals = self.sensors.signals.candidates(strand)

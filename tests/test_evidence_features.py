@@ -51,6 +51,7 @@ def test_each_track_is_learned_and_helps(small, model, tmp_path):
         for own in ([], evidence[:2], evidence)
     )
     assert 70 < none < most < every
+    assert phylocrf.evaluate(small.test.genes, model.predict(small.test.genome, evidence=evidence[0])).exon.f1 > none
 
 
 def test_a_supported_intron_is_a_candidate_even_if_it_is_at_ac(small, model):
@@ -72,4 +73,4 @@ def test_a_supported_intron_is_a_candidate_even_if_it_is_at_ac(small, model):
         return [gene.transcripts[0] for gene in parse.genes if minor in gene.transcripts[0].introns]
 
     assert not found([])
-    assert [other.supported_introns for other in found(["reads", "other"])] == [len(own.introns)]
+    assert [other.supported_introns for other in found(["reads"])] == [len(own.introns)]

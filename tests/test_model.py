@@ -13,7 +13,8 @@ from phylocrf import InputError, Model
 from phylocrf.calibration import Curve
 from phylocrf.dataset import Dataset
 from phylocrf.decoding import Decoding
-from phylocrf.region import N, Span
+from phylocrf.region import ABSENT, ALIGNMENT, N, Region, Span
+from phylocrf.scoring import Reading
 from phylocrf.strand import both_strands
 
 
@@ -82,6 +83,24 @@ def test_without_alignment_or_mask_other_weights_take_over(small_model, given):
     region, _, genes = given
     assert [own.inputs for own in small_model.situations] == [("alignment", "mask"), ("alignment",), ("mask",), ()]
     assert phylocrf.evaluate(genes, small_model.parse(region, frozenset(), Decoding()).genes).exon.f1 > 75
+
+
+def test_a_window_with_no_alignment_is_parsed_as_if_there_were_none(small_model, given):
+    region, inputs, _ = given
+    unaligned = replace(region, informants=np.full_like(region.informants, ABSENT))
+    assert small_model.parse(unaligned, inputs, Decoding()) == small_model.parse(
+        region, inputs - {ALIGNMENT}, Decoding()
+    )
+
+
+@pytest.mark.parametrize("unit", ["A", "CAG", "AGGT", "ATGGCAGGTAAGTTTTGCAG"])
+def test_a_satellite_does_not_blow_up_the_lattice(small_model, unit):
+    def edges(copies):
+        bases = np.tile(np.array(["ACGT".index(letter) for letter in unit], np.uint8), copies // len(unit))
+        region = Region((Span("satellite", 0, len(bases)),), bases, bases < 0, np.empty((0, len(bases)), np.uint8))
+        return len(Reading(region, small_model.sensors.given(frozenset())).candidates().lattice.sources)
+
+    assert edges(120_000) < 2.5 * edges(60_000) < 40 * 120_000
 
 
 def test_calibration_recovers_a_distortion():

@@ -1,4 +1,4 @@
-"""The families of features. A new one is a Sensor in a file of its own, a line here and a switch in `config`."""
+"""The families of features. A new one is a Sensor in a file of its own, two lines here and a switch in `config`."""
 
 from phylocrf.features.branch_point import BranchPoint
 from phylocrf.features.codons import Codons
@@ -15,6 +15,7 @@ from phylocrf.features.predictions import Predictions
 from phylocrf.features.sensor import Sensor
 from phylocrf.features.signals import Signals
 from phylocrf.features.site_networks import AlignedSiteNetworks, SiteNetworks
+from phylocrf.region import ALIGNMENT, MASK
 
 FAMILIES: dict[str, type[Sensor]] = {
     "signals": Signals,
@@ -34,6 +35,13 @@ FAMILIES: dict[str, type[Sensor]] = {
     "predictions": Predictions,
     "numbers": Numbers,
 }
+
+COUNTED_FAMILIES = {
+    "": ("content", "flanks", "branch_point"),
+    MASK: ("mask",),
+    ALIGNMENT: ("phylogeny", "codons", "gaps"),
+}
+"""Those that learn by `tally` and `fit`, by the input that they need."""
 
 TRACK_FAMILIES = {"transcripts": ("junctions", "coverage"), "genes": ("predictions",), "numbers": ("numbers",)}
 """The families that read each kind of evidence. Their sensors are named `family:track`."""

@@ -1,6 +1,6 @@
 """Train the site classifiers on the sites that pass the screen."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -35,53 +35,50 @@ def fit_site_networks(
 ) -> CrossFit:
     """The networks that see the alignment learn what those that see the sequence leave unexplained."""
     offered = ["sites", "aligned_sites"] if any(ALIGNMENT in own.block.inputs for own in examples) else ["sites"]
-    families = {
-        name: cast(type[SiteNetworks], FAMILIES[name]) for name in offered if getattr(run.settings.features, name)
-    }
-    if not families:
+    names = [name for name in offered if getattr(run.settings.features, name)]
+    if not names:
         return fitted
+    families = [cast(type[SiteNetworks], FAMILIES[name]) for name in names]
     share = _MOST_DECOYS / sum(len(sites.kinds) for own in screened for sites in own.sites)
-
-    def gather(task: tuple[Example, Screened]) -> list[dict[Kind, _Lessons]]:
-        example, passed = task
-        lessons: list[dict[Kind, _Lessons]] = []
-        for side, strand in enumerate(both_strands(example.block.region(), run.code, run.relatives)):
-            sites, agreement = passed.sites[side], example.agreement(passed.sites[side], side)
-            decoys = (agreement.wrong | agreement.novel) & (np.random.default_rng(0).random(len(sites)) < share)
-            used = (agreement.annotated | decoys)[: len(sites.kinds)] & ~sites.minor
-            lessons.append({})
-            for kind in SIGNALS:
-                rows = sites.rows[kind][used[sites.rows[kind]]]
-                lessons[-1][kind] = _Lessons(
-                    agreement.annotated[rows],
-                    np.full(len(rows), example.block.fold),
-                    np.full(len(rows), ALIGNMENT in example.block.inputs),
-                    [own.inputs(strand, kind, sites.positions[rows], sites.phases[rows]) for own in families.values()],
-                )
-        return lessons
-
-    gathered = [
-        own for both in run.each("reading sites", gather, list(zip(examples, screened, strict=True))) for own in both
-    ]
-
-    def learn(kind: Kind) -> list[list[Network]]:
-        """For each family, a network for each fold."""
-        *flags, by_strand = zip(*(own.pop(kind) for own in gathered), strict=True)
-        truth, folds, aligned = map(np.concatenate, flags)
-        offsets = np.full(len(truth), np.log((truth.sum() + 1) / ((~truth).sum() + 1)))
-        trained = []
-        for name, parts in zip(families, zip(*by_strand, strict=True), strict=True):
-            inputs, learns = (
-                np.concatenate(parts),
-                (folds[:, None] != np.arange(FOLDS)) & (aligned | (name == "sites"))[:, None],
-            )
-            trained.append(train_networks(inputs, truth, offsets, learns))
-            for fold, network in enumerate(trained[-1]):
-                offsets[folds == fold] += network(inputs[folds == fold])
-        return trained
-
-    by_kind = list(run.each("training site classifiers", learn, SIGNALS))
-    for (name, family), networks in zip(families.items(), zip(*by_kind, strict=True), strict=True):
+    lessons: dict[Kind, list[_Lessons]] = {kind: [] for kind in SIGNALS}
+    tasks = list(zip(examples, screened, strict=True))
+    for found in run.each("reading sites", lambda task: list(_lessons(run, families, *task, share)), tasks):
+        for kind, own in found:
+            lessons[kind].append(own)
+    by_kind = list(run.each("training site classifiers", lambda kind: _learn(families, lessons.pop(kind)), SIGNALS))
+    for name, family, networks in zip(names, families, zip(*by_kind, strict=True), strict=True):
         final = family(tuple(average(of_kind) for of_kind in networks))
         fitted = fitted.with_sensor(name, final, [family(of_fold) for of_fold in zip(*networks, strict=True)])
     return fitted
+
+
+def _lessons(
+    run: Run, families: Sequence[type[SiteNetworks]], example: Example, passed: Screened, share: float
+) -> Iterator[tuple[Kind, _Lessons]]:
+    """The annotated sites, and this share of the decoys."""
+    for side, strand in enumerate(both_strands(example.block.region(), run.code, run.relatives)):
+        sites, agreement = passed.sites[side], example.agreement(passed.sites[side], side)
+        decoys = (agreement.wrong | agreement.novel) & (np.random.default_rng(0).random(len(sites)) < share)
+        used = (agreement.annotated | decoys)[: len(sites.kinds)] & ~sites.minor
+        for kind in SIGNALS:
+            rows = sites.rows[kind][used[sites.rows[kind]]]
+            folds, aligned = (
+                np.full(len(rows), own) for own in (example.block.fold, ALIGNMENT in example.block.inputs)
+            )
+            inputs = [family.inputs(strand, kind, sites.positions[rows], sites.phases[rows]) for family in families]
+            yield kind, _Lessons(agreement.annotated[rows], folds, aligned, inputs)
+
+
+def _learn(families: Sequence[type[SiteNetworks]], lessons: Sequence[_Lessons]) -> list[list[Network]]:
+    """For each family, a network for each fold."""
+    *flags, by_strand = zip(*lessons, strict=True)
+    truth, folds, aligned = map(np.concatenate, flags)
+    offsets = np.full(len(truth), np.log((truth.sum() + 1) / ((~truth).sum() + 1)))
+    trained = []
+    for family, parts in zip(families, zip(*by_strand, strict=True), strict=True):
+        inputs = np.concatenate(parts)
+        learns = (folds[:, None] != np.arange(FOLDS)) & (aligned | (family is SiteNetworks))[:, None]
+        trained.append(train_networks(inputs, truth, offsets, learns))
+        for fold, network in enumerate(trained[-1]):
+            offsets[folds == fold] += network(inputs[folds == fold])
+    return trained

@@ -49,7 +49,9 @@ _USUAL = {
     "junctions:*.donor_expressed_30": (-1.5, 1.0),
     "junctions:*.donor_expressed_300": (-3.0, 1.0),
     "junctions:*.coding_spliced_out_reads_30*": (-1.0, 1.0),
-    "*": (0.0, 1.0),
+    "junctions:*": (0.0, 1.0),
+    "mask.*": (0.0, 1.0),
+    "*": (0.0, 3.0),
 }
 # The site classifiers see all that the signals' models see, and take over most of their weight.
 _BESIDE_CLASSIFIERS = 0.3

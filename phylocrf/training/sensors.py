@@ -5,17 +5,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from phylocrf.features import FAMILIES, TRACK_FAMILIES
+from phylocrf.features import COUNTED_FAMILIES, FAMILIES, TRACK_FAMILIES
 from phylocrf.features.lengths import Lengths
 from phylocrf.features.sensor import Context, Sensor
-from phylocrf.region import ALIGNMENT, MASK
 from phylocrf.scoring import Reading, Sensors
 from phylocrf.strand import both_strands
 from phylocrf.training.blocks import FOLDS
 from phylocrf.training.examples import Example
 from phylocrf.training.run import Run
-
-_COUNTED = {"": ("content", "flanks", "branch_point"), MASK: ("mask",), ALIGNMENT: ("phylogeny", "codons", "gaps")}
 
 
 @dataclass(frozen=True)
@@ -67,7 +64,7 @@ def fit_sensors(run: Run, examples: Sequence[Example]) -> CrossFit:
 
 def _chosen(run: Run, inputs: frozenset[str]) -> Mapping[str, tuple[type[Sensor], str]]:
     """Each sensor's name, family and input. Signals pick the candidates, so they are fitted even if switched off."""
-    offered = {name: (name, needs) for needs, names in _COUNTED.items() for name in names}
+    offered = {name: (name, needs) for needs, names in COUNTED_FAMILIES.items() for name in names}
     offered |= {f"{name}:{track}": (name, track) for track, kind in run.tracks.items() for name in TRACK_FAMILIES[kind]}
     return {"signals": (FAMILIES["signals"], "")} | {
         name: (FAMILIES[family], needs)

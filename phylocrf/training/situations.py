@@ -15,12 +15,21 @@ _FEWEST_GENES = 30
 
 
 def situations(examples: Sequence[Example]) -> list[frozenset[str]]:
-    """With and without the alignment and the mask; with all tracks, all but one, and none. The best informed first."""
-    tracks = frozenset().union(*(example.block.inputs for example in examples)) - {ALIGNMENT, MASK}
-    evidence = dict.fromkeys([tracks, *(tracks - {track} for track in sorted(tracks)), frozenset[str]()])
+    """The best informed first: with and without the alignment, the mask and the evidence.
+
+    With both alignment and mask, as far as there are any, also without each track and with each alone.
+    """
+    present = frozenset().union(*(example.block.inputs for example in examples))
+    tracks = present - {ALIGNMENT, MASK}
+    some = [*(tracks - {track} for track in sorted(tracks)), *({track} for track in sorted(tracks))]
+    combined = [present, *(present - tracks | own for own in some)]
+    combined += (present.difference(*lacking) for lacking in product(([], [ALIGNMENT]), ([], tracks), ([], [MASK])))
     enough = min(_FEWEST_GENES, _genes(examples) / 2)
-    combined = (own.union(*others) for own, *others in product(evidence, ([ALIGNMENT], []), ([MASK], [])))
-    return [inputs for inputs in combined if _genes(own for own in examples if own.block.inputs >= inputs) >= enough]
+    return [
+        inputs
+        for inputs in dict.fromkeys(combined)
+        if _genes(own for own in examples if own.block.inputs >= inputs) >= enough
+    ]
 
 
 def calibrate(likelihood: Likelihood, weights: Weights, belief: Belief) -> Calibration:

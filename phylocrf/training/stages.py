@@ -37,10 +37,9 @@ _FALLBACK_GENES = 1200
 def judge(run: Run, examples: Sequence[Example]) -> tuple[float, Sequence[Example]]:
     """How complete the annotation is; and, for the sensors to learn from, the examples with what it lacks filled in."""
     fitted = fit_sensors(run, examples)
-    best = (
-        next(own for own in situations(examples) if own <= inputs) for inputs in {own.block.inputs for own in examples}
-    )
-    screens = fit_screens(run, fitted, examples, sorted(best, key=situations(examples).index), Belief(completeness=0.5))
+    offered = situations(examples)
+    best = {next(own for own in offered if own <= example.block.inputs) for example in examples}
+    screens = fit_screens(run, fitted, examples, sorted(best, key=offered.index), Belief(completeness=0.5))
     predictions = [own.genes for own in screen(run, fitted, examples, screens)]
     share = completeness(examples, predictions)
     if share >= _COMPLETE:
