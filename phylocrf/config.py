@@ -26,6 +26,7 @@ class Features(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     flanks: bool | None = None
     branch_point: bool | None = None
     sites: bool | None = None
+    kept_signals: bool | None = None
     aligned_sites: bool | None = None
     junctions: bool | None = None
     coverage: bool | None = None

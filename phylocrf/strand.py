@@ -34,6 +34,10 @@ class Strand:
         return read_codons(self.bases)
 
     @cached_property
+    def informant_codons(self) -> list[np.ndarray]:
+        return [read_codons(row) for row in self.informants]
+
+    @cached_property
     def hexamers(self) -> np.ndarray:
         """uint16: the six bases that end with each base, as `65 * first codon + second codon`."""
         codons = np.pad(self.codons, (5, 0), constant_values=NO_CODON).astype(np.uint16)

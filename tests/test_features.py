@@ -7,6 +7,7 @@ import pytest
 
 from phylocrf import painting
 from phylocrf.features import branch_point, codons, content, gaps, phylogeny, signals, site_networks
+from phylocrf.features.kept_signals import KeptSignals
 from phylocrf.features.markov import log_conditionals
 from phylocrf.features.network import average, batch_gradients, train_networks
 from phylocrf.features.sensor import Labels
@@ -81,6 +82,21 @@ def test_codon_changes_and_their_scores(aligned):
         counts.clip(0, 3)
     )
     assert counts.sum() > 200
+
+
+def test_informants_that_keep_lose_or_lack_a_stop():
+    rows = np.array(
+        [
+            ["ACGT-".index(base) + (base == "-") for base in f"ATGCCC{end}CC"]
+            for end in ("TAA", "TGA", "TAA", "CAA", "T-A")
+        ],
+        np.uint8,
+    )
+    strand, graph = strands_of(rows[0], rows[1:])[0], graph_of("ATGCCCTAACC")
+    sensor = KeptSignals(tuple(np.zeros((last - first, 65)) for first, last in signals.WINDOWS.values()), np.zeros(4))
+    *_, at_stops = sensor.terms(strand)
+    shares = RELATIVES.shares()
+    assert at_stops.columns(graph.sites[0])[0, :2] == pytest.approx([shares[:2].sum(), shares[2]])
 
 
 def test_conserved_elements_equal_the_sum_over_state_paths():

@@ -47,7 +47,17 @@ def test_features_are_switched_off_and_informants_and_genes_chosen(data):
     config = {"features": {"gaps": False, "signals": False, "mask": False}, "informants": ["alyrata"], "max_genes": 30}
     model = fit(*data[:2], load_settings(config | {"latent_phylogeny": True}))
     families = {name.partition(".")[0] for name in model.named_weights()}
-    assert families == {"lengths", "content", "flanks", "branch_point", "sites", "aligned_sites", "codons", "latent"}
+    assert families == {
+        "lengths",
+        "content",
+        "flanks",
+        "branch_point",
+        "sites",
+        "aligned_sites",
+        "codons",
+        "latent",
+        "kept_signals",
+    }
     assert model.informants == ("alyrata",)
     assert 25 < model.provenance.genes <= 30
     assert (model.sensors.families["latent"].branch_weights != 1).all()

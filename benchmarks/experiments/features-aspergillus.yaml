@@ -20,5 +20,7 @@ models:
   no-phylogeny: {features: {phylogeny: false}}
   no-codons: {features: {codons: false}}
   no-gaps: {features: {gaps: false}}
+  no-kept-signals: {features: {kept_signals: false}}
   no-aligned-sites: {features: {aligned_sites: false}}
+  latent-phylogeny: {latent_phylogeny: true}
   no-informants: {informants: []}

@@ -7,6 +7,7 @@ from phylocrf.features.coverage import Coverage
 from phylocrf.features.flanks import Flanks
 from phylocrf.features.gaps import Gaps
 from phylocrf.features.junctions import Junctions
+from phylocrf.features.kept_signals import KeptSignals
 from phylocrf.features.lengths import Lengths
 from phylocrf.features.mask import Mask
 from phylocrf.features.numbers import Numbers
@@ -29,6 +30,7 @@ FAMILIES: dict[str, type[Sensor]] = {
     "latent": LatentPhylogeny,
     "codons": Codons,
     "gaps": Gaps,
+    "kept_signals": KeptSignals,
     "aligned_sites": AlignedSiteNetworks,
     "junctions": Junctions,
     "coverage": Coverage,
@@ -39,7 +41,7 @@ FAMILIES: dict[str, type[Sensor]] = {
 COUNTED_FAMILIES = {
     "": ("content", "flanks", "branch_point"),
     MASK: ("mask",),
-    ALIGNMENT: ("phylogeny", "codons", "gaps"),
+    ALIGNMENT: ("phylogeny", "codons", "gaps", "kept_signals"),
 }
 """Those that learn by `tally` and `fit`, by the input that they need."""
 

@@ -13,7 +13,7 @@ import numpy as np
 from phylocrf.compiled import kernel
 from phylocrf.features.sensor import Context, Label, Labels, Sensor
 from phylocrf.features.terms import AtBases, Term
-from phylocrf.genetic_code import NO_CODON, GeneticCode, read_codons
+from phylocrf.genetic_code import NO_CODON, GeneticCode
 from phylocrf.region import ALIGNMENT
 from phylocrf.strand import Strand
 
@@ -93,7 +93,7 @@ def _compare_codons(code: GeneticCode) -> tuple[np.ndarray, np.ndarray, np.ndarr
 def _changes(strand: Strand) -> tuple[np.ndarray, np.ndarray]:
     """The middle base of each changed codon, and the change as `64 * old + new`."""
     assert strand.relatives
-    codons = [read_codons(row) for row in strand.informants] + [strand.codons]
+    codons = [*strand.informant_codons, strand.codons]
     seen = np.zeros(len(strand), np.uint64)
     found = []
     for informant, nearest in strand.relatives.outwards():

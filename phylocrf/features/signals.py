@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -30,7 +30,7 @@ _DECOYS = 4000
 @dataclass(frozen=True)
 class Signals(Sensor):
     cross_fitted = True
-    log_odds = tuple(kind.name.lower() for kind in SIGNALS)
+    log_odds: ClassVar[tuple[str, ...]] = tuple(kind.name.lower() for kind in SIGNALS)
 
     tables: tuple[np.ndarray, ...]
     """For each signal, (window, 65): the log-odds against a decoy of each base, given the two before it."""
@@ -60,7 +60,9 @@ class Signals(Sensor):
         """Every stop, and the other motifs that are not hopelessly weak."""
         found = {kind: motifs(strand, kind) for kind in SIGNALS}
         return {
-            kind: positions if kind is Kind.STOP else positions[self._strength(strand, kind, positions) > _WEAKEST]
+            kind: positions
+            if kind is Kind.STOP
+            else positions[self.strength(strand.codons, kind, positions) > _WEAKEST]
             for kind, positions in found.items()
         }
 
@@ -70,11 +72,11 @@ class Signals(Sensor):
 
     def _log_odds(self, strand: Strand, kind: Kind, sites: Sites, rows: np.ndarray) -> np.ndarray:
         """The minor spliceosome's sites follow other rules, so they are given even odds."""
-        strength = self._strength(strand, kind, sites.positions[rows].astype(np.int64))
+        strength = self.strength(strand.codons, kind, sites.positions[rows].astype(np.int64))
         return np.where(sites.minor[rows], 0, strength) + self.rarities[SIGNALS.index(kind)]
 
-    def _strength(self, strand: Strand, kind: Kind, positions: np.ndarray) -> np.ndarray:
-        return _sum_window(strand.codons, positions + WINDOWS[kind][0] - 2, self.tables[SIGNALS.index(kind)])
+    def strength(self, codons: np.ndarray, kind: Kind, positions: np.ndarray) -> np.ndarray:
+        return _sum_window(codons, positions + WINDOWS[kind][0] - 2, self.tables[SIGNALS.index(kind)])
 
 
 def motifs(strand: Strand, kind: Kind) -> np.ndarray:

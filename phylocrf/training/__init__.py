@@ -10,7 +10,7 @@ from phylocrf.config import Config, Settings, load_settings
 from phylocrf.dataset import Dataset, Paths
 from phylocrf.dataset.names import listing
 from phylocrf.errors import InputError
-from phylocrf.features import TRACK_FAMILIES
+from phylocrf.features import COUNTED_FAMILIES, TRACK_FAMILIES
 from phylocrf.formats.files import FilePath
 from phylocrf.formats.newick import read_tree
 from phylocrf.genes import Gene
@@ -91,8 +91,7 @@ def fit(
 
 
 def _informants(dataset: Dataset, settings: Settings) -> tuple[str, ...]:
-    features = settings.features
-    if not (features.phylogeny or features.codons or features.gaps or features.aligned_sites):
+    if not any(getattr(settings.features, name) for name in (*COUNTED_FAMILIES[ALIGNMENT], "aligned_sites")):
         return ()
     if settings.informants is None:
         return dataset.informants
