@@ -13,7 +13,9 @@ from phylocrf.genes import Gene, Transcript
 from phylocrf.prediction import predict_dataset
 from phylocrf.region import Span
 from phylocrf.training import blocks, fit
+from phylocrf.training.completeness import filled_in
 from phylocrf.training.copies import Copies
+from phylocrf.training.examples import Example
 from tests.test_features import strands_of
 
 
@@ -76,6 +78,16 @@ def test_self_training_needs_no_annotation(data):
     model = fit(data[0], None, load_settings({"features": {"mask": False}}))
     assert model.provenance.completeness is None
     assert exon_f1(model, data) > 70
+
+
+def test_short_or_doubtful_predictions_teach_nothing():
+    def predicted(start, length, posterior):
+        return Gene("", (Transcript("", "+", ((start, start + length),), exon_posteriors=(posterior,)),))
+
+    genes = [predicted(0, 900, 0.9), predicted(1000, 90, 0.9), predicted(2000, 900, 0.3)]
+    example = filled_in(Example(None, ()), genes)
+    assert example.genes == (genes[0],)
+    assert example.unknown == ((1000, 1090), (2000, 2900))
 
 
 def test_self_training_refuses_sequence_without_genes(tmp_path):

@@ -9,6 +9,8 @@ from phylocrf.training.examples import Example
 
 # Predicted genes whose exons are on average this likely teach the sensors; the spans of the others are unknown.
 _CONFIDENT = 0.5
+# Most shorter predictions are fragments or chance. A model that learned from them would find ever more.
+_SHORTEST = 300
 # Only a prediction as long as an ordinary gene, and with an exon this certain, is proof of a gene.
 _CERTAIN, _ORDINARY = 0.95, 600
 
@@ -33,7 +35,8 @@ def filled_in(example: Example, predicted: list[Gene]) -> Example:
 
 def _is_confident(gene: Gene) -> bool:
     transcript = gene.transcripts[0]
-    return not transcript.partial and bool(np.mean(transcript.exon_posteriors) > _CONFIDENT)
+    whole = not transcript.partial and transcript.coding_length >= _SHORTEST
+    return whole and bool(np.mean(transcript.exon_posteriors) > _CONFIDENT)
 
 
 def _is_known(example: Example, gene: Gene) -> bool:

@@ -51,8 +51,11 @@ def label_itself(run: Run, blocks: Sequence[Block]) -> list[Example]:
     sample = richest(seeds, _SAMPLE_SEEDS)
     examples, rounds, kept = relabelled(fitted, sample, introns_known=False), 1, 0.0
     while rounds < _MOST_ROUNDS and kept < _SETTLED:
-        before, examples = _exons(examples), relabelled(fit_sensors(run, examples), sample)
-        rounds, kept = rounds + 1, len(before & _exons(examples)) / len(_exons(examples))
+        following = relabelled(fit_sensors(run, examples), sample)
+        share = len(_exons(examples) & _exons(following)) / len(_exons(following))
+        if share < kept:
+            break  # The model has begun to follow its own mistakes.
+        examples, rounds, kept = following, rounds + 1, share
     seed_count = sum(len(own.genes) for own in seeds)
     logger.info("self-training from %d seeds: round %d kept %.0f%% of the exons", seed_count, rounds, 100 * kept)
     return relabelled(fit_sensors(run, examples), range(len(blocks)))
