@@ -14,7 +14,6 @@ from phylocrf.formats.annotation import read_genes
 from phylocrf.formats.files import FilePath, atomic_text
 from phylocrf.formats.newick import read_tree
 from phylocrf.genes import Gene
-from phylocrf.genetic_code import GeneticCode
 from phylocrf.model import Model
 from phylocrf.parallel import Progress, usable_cores
 from phylocrf.prediction import predict_dataset
@@ -82,15 +81,12 @@ class _Job:
     progress: Progress | None
 
     @cached_property
-    def code(self) -> GeneticCode:
-        return GeneticCode.from_ncbi(self.settings.genetic_code)
-
-    @cached_property
     def dataset(self) -> Dataset:
         alignment = self.folder / ALIGNMENT if self.informants else None
         tree, target = (read_tree(self.folder / TREE), self.target) if alignment else (None, None)
+        code = self.settings.code
         dataset = Dataset.open(
-            genome=self.genome, alignment=alignment, tree=tree, target=target, evidence=self.evidence, code=self.code
+            genome=self.genome, alignment=alignment, tree=tree, target=target, evidence=self.evidence, code=code
         )
         return self.stack.enter_context(dataset)
 
@@ -105,7 +101,7 @@ class _Job:
             print(tree.newick(), file=stream)
 
     def train(self, model: Path) -> None:
-        known = self.dataset.read_genes(self.genes, self.code) if self.genes else None
+        known = self.dataset.read_genes(self.genes, self.settings.code) if self.genes else None
         fit(self.dataset, known, self.settings, threads=self.threads, progress=self.progress).save(model)
 
     def predict(self, gff3: Path, proteins: Path) -> None:

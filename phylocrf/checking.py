@@ -72,7 +72,7 @@ def check(
         with open_inputs(model, genome, alignment, tree, target, evidence) as (model, dataset):
             check_inputs(model, dataset)
             return _report(dataset, genes, model.code)
-    code = GeneticCode.from_ncbi(load_settings(config).genetic_code)
+    code = load_settings(config).code
     tree = None if tree is None else read_tree(tree)
     with Dataset.open(
         genome=genome, alignment=alignment, tree=tree, target=target, evidence=evidence, code=code

@@ -8,6 +8,7 @@ import msgspec
 from msgspec import Meta
 
 from phylocrf.errors import InputError
+from phylocrf.genetic_code import GeneticCode
 from phylocrf.typed_yaml import convert, read_yaml
 
 Preset = Literal["phylocrf", "linear-chain", "phylohmm", "ghmm"]
@@ -48,6 +49,10 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     prior_width: Annotated[float, Meta(gt=0, le=1000)] = 1.0
     informants: tuple[str, ...] | None = None
     max_genes: Annotated[int, Meta(ge=1)] | None = None
+
+    @property
+    def code(self) -> GeneticCode:
+        return GeneticCode.from_ncbi(self.genetic_code)
 
     @property
     def generative(self) -> bool:

@@ -44,7 +44,7 @@ def run_experiment(
     made = [name for model in plan.models for name in (*_model_files(model, plan), _genes_file(model))]
     steps = Steps(output, [*made, *_SUMMARIES], [file, *plan.files])
     outside = {name: read_genes(path) for name, path in plan.predictions.items()}
-    codes = {name: GeneticCode.from_ncbi(settings.genetic_code) for name, settings in plan.models.items()}
+    codes = {name: settings.code for name, settings in plan.models.items()}
     first_code, tree = next(iter(codes.values())), read_tree(plan.tree) if plan.tree else None
     opened = partial(Dataset.open, tree=tree, target=plan.target, code=first_code)
     with ExitStack() as stack:

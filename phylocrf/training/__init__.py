@@ -48,7 +48,7 @@ def train(
     `tree` may also be a Biopython or an ete3 tree, and `config` a dictionary of what its YAML file would hold.
     """
     settings = load_settings(config, preset)
-    code = GeneticCode.from_ncbi(settings.genetic_code)
+    code = settings.code
     tree = None if tree is None else read_tree(tree)
     with Dataset.open(
         genome=genome, alignment=alignment, tree=tree, target=target, evidence=evidence, code=code
@@ -73,9 +73,7 @@ def fit(
     used = frozenset({*tracks, *[ALIGNMENT] * bool(informants), *[MASK] * bool(settings.features.mask)})
     with threadpool_limits(1, "blas"):
         relatives = fitted_relatives(dataset, informants, settings) if informants else None
-        run = Run(
-            settings, GeneticCode.from_ncbi(settings.genetic_code), relatives, tracks, genes is None, threads, progress
-        )
+        run = Run(settings, settings.code, relatives, tracks, genes is None, threads, progress)
         loci = loci_anywhere(spans) if genes is None else loci_around(genes, spans, settings.max_genes)
         blocks = make_blocks(dataset, informants, loci, used)
         examples, unusable = (label_itself(run, blocks), {}) if genes is None else annotate(blocks, genes, run.code)
