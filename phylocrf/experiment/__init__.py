@@ -21,7 +21,6 @@ from phylocrf.formats.files import FilePath, atomic_text
 from phylocrf.formats.newick import read_tree
 from phylocrf.formats.output import write_genes
 from phylocrf.genes import Gene
-from phylocrf.genetic_code import GeneticCode
 from phylocrf.model import Model
 from phylocrf.parallel import Progress, usable_cores
 from phylocrf.prediction import predict_dataset

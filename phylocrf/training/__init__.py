@@ -14,7 +14,6 @@ from phylocrf.features import COUNTED_FAMILIES, TRACK_FAMILIES
 from phylocrf.formats.files import FilePath
 from phylocrf.formats.newick import read_tree
 from phylocrf.genes import Gene
-from phylocrf.genetic_code import GeneticCode
 from phylocrf.model import Model, Provenance
 from phylocrf.parallel import Progress, usable_cores
 from phylocrf.region import ALIGNMENT, MASK, Span
