@@ -137,4 +137,4 @@ def _scores(reference: Sequence[Gene], predicted: Sequence[Gene]) -> Row:
     excess = scores - [(own.sequence, own.strand, own.exons) in true for own in transcripts]
     gap = np.abs(np.bincount(np.minimum(5 * scores, 4).astype(int), excess)).sum() / len(scores)
     result = evaluate(reference, predicted)
-    return [result.gene.f1, result.exon.f1, f"{gap:.3f}"]
+    return [f"{result.gene.f1:.2f}", f"{result.exon.f1:.2f}", f"{gap:.3f}"]

@@ -21,6 +21,13 @@ _LOCUS = 600  # a junction this near shows that the locus is expressed
 _READS = np.array([0, 1, 4, 30, 300])
 _SHARES = np.array([0.003, 0.03, 0.2, 0.6, 1])
 _DEPTHS = np.array([0.001, 0.01, 0.1, 1])  # relative to the library's typical depth
+# A junction just beside a start or a stop suggests that the gene goes on. Offsets are from that end of the intron.
+_BESIDE = {
+    "just_before_acceptor": ("end", (-100, 0)),
+    "after_acceptor": ("end", (50, 400)),
+    "before_donor": ("start", (-400, -50)),
+    "just_after_donor": ("start", (1, 100)),
+}
 _LEVELS = 16
 # Symbols pair the levels of two log read counts: of the deepest junction over the base, and of the deepest near it.
 _OVER, _NEAR = np.expm1(np.indices([_LEVELS] * 2).reshape(2, -1) * np.log(2))
@@ -51,6 +58,10 @@ class Junctions(TrackSensor):
         own, opposite = (strand.records(self.track, Hint.INTRON, side) for side in (1, -1))
         over = paint_max(len(strand), own["start"], own["end"], own["value"])
         near, near_opposite = (_near(strand, records) for records in (own, opposite))
+        beside = {
+            name: paint_max(len(strand), *strand.within_piece(own[end], np.array(offsets)).T, own["value"])
+            for name, (end, offsets) in _BESIDE.items()
+        }
         yield AtBases(_level(over) * _LEVELS + _level(near), _CODING, _INTRON)
 
         def at_junctions(sites: Sites, rows: np.ndarray) -> dict[str, np.ndarray]:
@@ -74,6 +85,10 @@ class Junctions(TrackSensor):
             if kind in (Kind.DONOR, Kind.ACCEPTOR):
                 reads = _reads_at(strand, self.track, kind, positions)
                 columns |= {"supported": reads > 0} | _curve("share", reads / np.maximum(near[inside], 1), _SHARES)
+            else:
+                for name, reads in beside.items():
+                    trust = np.minimum(np.log1p(reads[inside]) / 3, 1)
+                    columns[name] = trust * np.sqrt(np.minimum(reads[inside] / np.maximum(near[inside], 1), 1))
             return {f"{kind.name.lower()}_{name}": column for name, column in columns.items()}
 
         yield AtSites.named("junctions", at_junctions)

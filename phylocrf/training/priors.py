@@ -54,6 +54,7 @@ _USUAL = {
     "junctions:*.donor_expressed_300": (-3.0, 1.0),
     "junctions:*.coding_spliced_out_reads_30*": (-1.0, 1.0),
     "junctions:*": (0.0, 1.0),
+    "predictions:*": (0.0, 0.7),
     "mask.*": (0.0, 1.0),
     "*": (0.0, 3.0),
 }
