@@ -22,7 +22,7 @@ def _script(module: str, bench: Bench) -> None:
 
 
 SPEED = {"peers": peers, "stages": stages, "scaling": scaling, "startup": startup, "commands": commands}
-PARTS = SPEED | {kind: partial(experiments, kind) for kind in ("presets", "features", "evidence")}
+PARTS = SPEED | {kind: partial(experiments, kind) for kind in ("presets", "features")}
 PARTS |= {"annotations": annotations, "missing": missing_inputs, "tracks": tracks, "self-training": self_training}
 PARTS |= {module: partial(_script, module) for module in ("readers", "conservation", "chain")}
 

@@ -17,7 +17,7 @@ def experiments(kind: str, bench: Bench) -> None:
     for name in bench.sets:
         file = Path(__file__).parent / "experiments" / f"{kind}-{name}.yaml"
         if file.exists():
-            folder = bench.scratch / "experiments" / (f"{name}-evidence" if kind == "evidence" else name)
+            folder = bench.scratch / "experiments" / name
             for index, row in enumerate(run_experiment(shutil.copy(file, bench.scratch), folder).rows):
                 gain = " ({gene_gain:+.1f}, {gene_gain_low:+.1f} to {gene_gain_high:+.1f})" if index else ""
                 cells.setdefault(row["model"], {})[name] = ("{gene_f1:.1f} / {exon_f1:.1f}" + gain).format(**row)

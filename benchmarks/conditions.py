@@ -42,10 +42,21 @@ class Trial:
             self.model: Model = fit(dataset, known, load_settings(config))
             self.seconds = round(time.process_time() - started)
 
-    def row(self, condition: str, name: str | None = None, **options: Any) -> Row:
-        name = name or self.name
-        genes = list(self.model.predict(**self.bench.files(name, "test") | options, threads=1))
-        return [name, condition, *_scores(read_genes(self.bench.genes(name, "test")), genes), self.seconds]
+    def row(self, condition: str, **options: Any) -> Row:
+        genes = list(self.model.predict(**self.bench.files(self.name, "test") | options, threads=1))
+        reference = read_genes(self.bench.genes(self.name, "test"))
+        self.result = evaluate(reference, genes)
+        return [self.name, condition, *_scores(reference, genes), self.seconds]
+
+    def gains(self, other: "Trial") -> Row:
+        """Of its last row over the other's, in gene and in exon F1, with paired 95% intervals."""
+        return [
+            "{:+.2f} ({:+.2f} to {:+.2f})".format(
+                getattr(self.result, level).f1 - getattr(other.result, level).f1,
+                *self.result.interval(level, other.result),
+            )
+            for level in ("gene", "exon")
+        ]
 
 
 def annotations(bench: Bench) -> None:
@@ -81,26 +92,25 @@ def missing_inputs(bench: Bench) -> None:
 def tracks(bench: Bench) -> None:
     def rows() -> Iterator[Row]:
         introns, empty = bench.data / "arabidopsis" / "introns.gff.gz", bench.scratch / "empty.gff"
+        half = degraded.thinned(introns, bench.scratch / "half.gff")
         empty.write_text("")
-        spliced = Trial(bench, evidence=introns)
-        yield spliced.row("RNA-seq junctions", evidence=introns)
-        yield spliced.row(
-            "the same model, half the reads", evidence=degraded.thinned(introns, bench.scratch / "half.gff")
-        )
-        yield spliced.row("the same model, an empty file", evidence=empty)
-        ests = {}
+        plain, spliced = Trial(bench), Trial(bench, evidence=introns)
+        yield plain.row("none")
+        for condition, file in (("RNA-seq junctions", introns), ("half the reads", half), ("an empty file", empty)):
+            yield spliced.row(condition, evidence=file) + spliced.gains(plain)
+        ests, peers = {}, {}
         for part in ("train", "test"):
+            peers[part] = [f"{peer}={path}" for peer, path in peer_genes(bench, "arabidopsis", part).items()]
             with _opened(bench, "arabidopsis", part) as (dataset, genes):
                 ests[part] = degraded.simulated_ests(dataset, genes, bench.scratch / f"{part}.psl")
-        for condition, coverage in (("simulated ESTs", True), ("simulated ESTs, no coverage term", False)):
-            trial = Trial(bench, config={"features": {"coverage": coverage}}, evidence=ests["train"])
-            yield trial.row(condition, evidence=ests["test"])
-        train, test = (
-            [f"{peer}={path}" for peer, path in peer_genes(bench, "arabidopsis", part).items()] for part in ests
-        )
-        yield Trial(bench, evidence=train).row("AUGUSTUS's and SNAP's genes", evidence=test)
+        combiner = Trial(bench, evidence=peers["train"])
+        yield combiner.row("AUGUSTUS's and SNAP's genes", evidence=peers["test"]) + combiner.gains(plain)
+        covered = Trial(bench, evidence=ests["train"])
+        yield covered.row("simulated ESTs", evidence=ests["test"]) + covered.gains(plain)
+        bare = Trial(bench, config={"features": {"coverage": False}}, evidence=ests["train"])
+        yield bare.row("no coverage term, against the row above", evidence=ests["test"]) + bare.gains(covered)
 
-    table("Evidence", _HEADER, rows())
+    table("Evidence", [*_HEADER, "Gene F1 gain", "Exon F1 gain"], rows())
 
 
 def self_training(bench: Bench) -> None:
