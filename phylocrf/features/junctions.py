@@ -57,11 +57,10 @@ class Junctions(TrackSensor):
     def terms(self, strand: Strand) -> Iterator[Term]:
         own, opposite = (strand.records(self.track, Hint.INTRON, side) for side in (1, -1))
         over = paint_max(len(strand), own["start"], own["end"], own["value"])
-        near, near_opposite = (_near(strand, records) for records in (own, opposite))
-        beside = {
-            name: paint_max(len(strand), *strand.within_piece(own[end], np.array(offsets)).T, own["value"])
-            for name, (end, offsets) in _BESIDE.items()
-        }
+        near, near_opposite = (
+            _deepest(strand, records, ("start", "end"), (-_LOCUS, _LOCUS)) for records in (own, opposite)
+        )
+        beside = {name: _deepest(strand, own, (end, end), reach) for name, (end, reach) in _BESIDE.items()}
         yield AtBases(_level(over) * _LEVELS + _level(near), _CODING, _INTRON)
 
         def at_junctions(sites: Sites, rows: np.ndarray) -> dict[str, np.ndarray]:
@@ -96,11 +95,10 @@ class Junctions(TrackSensor):
             yield AtSites.named(kind, partial(at_signal, kind))
 
 
-def _near(strand: Strand, introns: np.ndarray) -> np.ndarray:
-    """The depth of the deepest junction within _LOCUS of each base."""
-    starts = strand.within_piece(introns["start"], np.array([-_LOCUS]))
-    ends = strand.within_piece(introns["end"], np.array([_LOCUS]))
-    return paint_max(len(strand), starts.ravel(), ends.ravel(), introns["value"])
+def _deepest(strand: Strand, introns: np.ndarray, ends: tuple[str, str], offsets: tuple[int, int]) -> np.ndarray:
+    """At each base, the reads of the deepest junction whose two `ends`, moved by the offsets, enclose it."""
+    left, right = (strand.within_piece(introns[end], np.array([by])) for end, by in zip(ends, offsets, strict=True))
+    return paint_max(len(strand), left.ravel(), right.ravel(), introns["value"])
 
 
 def _level(reads: np.ndarray) -> np.ndarray:
