@@ -46,12 +46,11 @@ def test_each_track_is_learned_and_helps(small, model, tmp_path):
     assert weights["coverage:reads.coding_covered"] > 0
     assert weights["predictions:other.coding_in_frame"] > 0
     evidence = write_tracks(small.test, tmp_path)
-    none, most, every = (
+    none, *with_evidence = (
         phylocrf.evaluate(small.test.genes, model.predict(small.test.genome, evidence=own)).exon.f1
-        for own in ([], evidence[:2], evidence)
+        for own in ([], evidence, *evidence)
     )
-    assert 70 < none < most < every
-    assert phylocrf.evaluate(small.test.genes, model.predict(small.test.genome, evidence=evidence[0])).exon.f1 > none
+    assert 70 < none < min(with_evidence)
 
 
 def test_a_supported_intron_is_a_candidate_even_if_it_is_at_ac(small, model):
