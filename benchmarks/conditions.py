@@ -6,8 +6,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from benchmarks import degraded
 from benchmarks.inputs import TARGETS, Bench
 from benchmarks.measure import table
@@ -16,6 +14,7 @@ from phylocrf import Gene, Model, evaluate
 from phylocrf.config import load_settings
 from phylocrf.dataset import Dataset
 from phylocrf.decoding import Decoding
+from phylocrf.evaluation import score_bins
 from phylocrf.formats.annotation import read_genes
 from phylocrf.formats.newick import read_tree
 from phylocrf.region import ALIGNMENT
@@ -140,11 +139,6 @@ def _unmasked(bench: Bench, part: str) -> Path:
 
 
 def _scores(reference: Sequence[Gene], predicted: Sequence[Gene]) -> Row:
-    """The gap is between mean score and share of exact genes, over five equal-width bins weighted by count."""
-    true = {(own.sequence, own.strand, own.exons) for gene in reference for own in gene.transcripts}
-    transcripts = [own for gene in predicted for own in gene.transcripts]
-    scores = np.array([own.score for own in transcripts])
-    excess = scores - [(own.sequence, own.strand, own.exons) in true for own in transcripts]
-    gap = np.abs(np.bincount(np.minimum(5 * scores, 4).astype(int), excess)).sum() / len(scores)
+    _, gap = score_bins(reference, predicted)
     result = evaluate(reference, predicted)
     return [f"{result.gene.f1:.2f}", f"{result.exon.f1:.2f}", f"{gap:.3f}"]

@@ -29,6 +29,7 @@ MISSED, SPURIOUS, START_ONLY, BOUNDARY, EXON_COUNT, FUSED, SPLIT = ERROR_CLASSES
 )
 BLOCK_GENES = 10
 """Reference genes in a block of the bootstrap. Neighbours share errors, so they are drawn together."""
+SCORE_BINS = 5
 REPLICATES = 2000
 
 Genes = FilePath | Iterable[Gene]
@@ -226,3 +227,17 @@ def _difference(true: Transcript, called: Transcript) -> str:
 
 def _without_start(transcript: Transcript) -> tuple[object, ...]:
     return transcript.introns, transcript.end if transcript.strand == "+" else transcript.start
+
+
+def score_bins(reference: Iterable[Gene], predicted: Iterable[Gene]) -> tuple[np.ndarray, float]:
+    """How well transcripts' scores are calibrated.
+
+    (3, SCORE_BINS): in each bin of equal width the number of transcripts, their total score, and how many are exact;
+    and the gap between mean score and share of exact ones, averaged over the bins by their counts.
+    """
+    true = {(own.sequence, own.strand, own.exons) for gene in reference for own in gene.transcripts}
+    called = [own for gene in predicted for own in gene.transcripts]
+    scores = np.array([own.score or 0 for own in called])
+    exact = np.array([(own.sequence, own.strand, own.exons) in true for own in called], float)
+    bins = np.array([np.histogram(scores, SCORE_BINS, (0, 1), weights=own)[0] for own in (None, scores, exact)])
+    return bins, float(np.abs(bins[1] - bins[2]).sum() / max(len(called), 1))

@@ -36,6 +36,11 @@ class GeneticCode:
         return np.array([letter == "*" for letter in self.amino_acids + "X"])
 
 
+def codons_at(codons: np.ndarray, positions: np.ndarray) -> np.ndarray:
+    """Elements of what `read_codons` gives, and NO_CODON beyond either end."""
+    return np.where(positions >= 0, codons.take(positions, mode="clip"), NO_CODON)
+
+
 @kernel
 def read_codons(row: np.ndarray) -> np.ndarray:
     """The codon that begins at each base of the target's or an informant's row, or NO_CODON."""

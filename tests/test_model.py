@@ -4,6 +4,7 @@ import gzip
 import json
 import pickle
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -41,6 +42,21 @@ def test_the_reverse_complement_gives_the_mirrored_genes(small_model, given, met
         assert one.strand != other.strand
         assert one.exons == tuple((size - end, size - start) for start, end in reversed(other.exons))
         assert one.posterior == pytest.approx(other.posterior, abs=1e-4)
+
+
+def test_a_sequence_gives_the_same_genes_alone_as_in_a_batch(small, small_model, given):
+    _, inputs, genes = given
+    with Dataset.open(genome=small.test.genome, alignment=small.test.alignment, tree=small_model.tree) as dataset:
+        spans = [
+            Span(gene.sequence, start, start + 700) for gene in genes for start in (gene.start + 20, gene.start + 50)
+        ]
+        parse = partial(small_model.parse, inputs=inputs, decoding=Decoding())
+        aligned = [span for span in spans if not dataset.region([span]).blank_inputs()]
+        alone = [own for span in aligned for own in best(parse(dataset.region([span], small_model.informants)))]
+        together = best(parse(dataset.region(aligned, small_model.informants)))
+    assert len(alone) > 50
+    assert [own.exons for own in together] == [own.exons for own in alone]
+    assert [own.posterior for own in together] == pytest.approx([own.posterior for own in alone], abs=1e-4)
 
 
 def test_an_assembly_gap_leaves_partial_genes(small_model, given):

@@ -8,7 +8,7 @@ import numpy as np
 
 from phylocrf.features.signals import Signals
 from phylocrf.features.terms import AtSites, Term
-from phylocrf.genetic_code import CODONS, NO_CODON
+from phylocrf.genetic_code import CODONS, NO_CODON, codons_at
 from phylocrf.region import ALIGNMENT
 from phylocrf.sites import SIGNALS, Kind, Sites
 from phylocrf.strand import Strand
@@ -38,7 +38,7 @@ class KeptSignals(Signals):
             offset, endings = _MOTIFS[kind]
             is_motif = np.array([codon.endswith(endings) for codon in (*CODONS, "")])
         positions, shares = sites.positions[rows].astype(np.int64), strand.relatives.shares()
-        triplets = np.array([codons.take(positions + offset, mode="clip") for codons in strand.informant_codons])
+        triplets = np.array([codons_at(codons, positions + offset) for codons in strand.informant_codons])
         keeps, own = is_motif[triplets], self.strength(strand.codons, kind, positions)
         kept, lost = shares @ keeps, shares @ (~keeps & (triplets != NO_CODON))
         gains = np.array([self.strength(codons, kind, positions) - own for codons in strand.informant_codons])

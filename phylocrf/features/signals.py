@@ -11,7 +11,7 @@ from phylocrf.compiled import kernel
 from phylocrf.features.markov import log_conditionals
 from phylocrf.features.sensor import Context, Labels, Sensor
 from phylocrf.features.terms import AtSites, Term
-from phylocrf.genetic_code import NO_CODON
+from phylocrf.genetic_code import NO_CODON, codons_at
 from phylocrf.region import A, C, G, T
 from phylocrf.sites import SIGNALS, Kind, Sites
 from phylocrf.strand import Strand
@@ -96,7 +96,7 @@ def motifs(strand: Strand, kind: Kind) -> np.ndarray:
 def _count(strand: Strand, kind: Kind, positions: np.ndarray) -> np.ndarray:
     """(window, 65): how often each triplet ends at each base of the window."""
     at = positions[:, None] + np.arange(*WINDOWS[kind]) - 2
-    triplets = np.where(at >= 0, strand.codons.take(at, mode="clip"), NO_CODON)
+    triplets = codons_at(strand.codons, at)
     cells = triplets + np.arange(at.shape[1]) * (NO_CODON + 1)
     return np.bincount(cells.ravel(), minlength=at.shape[1] * (NO_CODON + 1)).reshape(at.shape[1], -1)
 

@@ -10,7 +10,7 @@ from phylocrf.compiled import kernel
 from phylocrf.features.network import Network
 from phylocrf.features.sensor import Sensor
 from phylocrf.features.terms import AtSites, Term, sum_between
-from phylocrf.genetic_code import NO_CODON
+from phylocrf.genetic_code import NO_CODON, codons_at
 from phylocrf.pileup import VOTES
 from phylocrf.region import ALIGNMENT, N
 from phylocrf.sites import SIGNALS, Kind, Sites
@@ -73,20 +73,15 @@ class AlignedSiteNetworks(SiteNetworks):
         aligned, different, deleted, shifting = (sum_between(votes, _VOTES, bounds) for votes in pile[:4])
         present = np.maximum(aligned, 1)
         widths = np.diff(_STRETCHES).astype(np.float32)
-        codon_starts = positions - phases
-        periodic = [
-            pile.different.take((codon_starts + place)[:, None] + np.arange(first, first + 45, 3), mode="clip").sum(
-                axis=1
-            )
-            for first in (-90, -45, 0, 45)
-            for place in range(3)
-        ]
+        at = (positions - phases)[:, None] + np.arange(-_FLANK, _FLANK)
+        differences = pile.different.take(at, mode="clip") * ((at >= 0) & (at < len(strand)))
+        periodic = differences.reshape(len(at), 4, _FLANK // 6, 3).sum(axis=2).reshape(len(at), 12)
         parts = [
             (aligned / (widths * VOTES))[:, widths > 1],
             np.sqrt(different / present) * 2,
             np.sqrt(deleted / present),
             np.sqrt(shifting * widths / present),
-            np.sqrt(np.column_stack(periodic) * (16 / present.sum(axis=1, keepdims=True))).clip(0, 1) * 2,
+            np.sqrt(periodic * (16 / present.sum(axis=1, keepdims=True))).clip(0, 1) * 2,
         ]
         return np.hstack(parts, dtype=np.float32)
 
@@ -95,7 +90,7 @@ def _upstream(strand: Strand, positions: np.ndarray) -> np.ndarray:
     """How near the last in-frame stop is, and the last ATG of the open frame and of any other."""
     distances = np.arange(1, 121)
     at = positions[:, None] - distances
-    codons = np.where(at >= 0, strand.codons.take(at, mode="clip"), NO_CODON)
+    codons = codons_at(strand.codons, at)
     in_frame = distances % 3 == 0
     closed = np.logical_or.accumulate(strand.code.is_stop[codons] & in_frame, axis=1)
     atg = codons == START_CODON

@@ -9,14 +9,13 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator, ScalarFormatter
 from msgspec.structs import replace
 
-from phylocrf.evaluation import ERROR_CLASSES, LEVELS
+from phylocrf.evaluation import ERROR_CLASSES, LEVELS, SCORE_BINS, score_bins
 from phylocrf.genes import Gene
 from phylocrf.report.comparison import Comparison, Outcome
 from phylocrf.report.locus import Locus, draw_locus
 from phylocrf.report.page import render
 from phylocrf.report.style import BLUE, FAINT, GREY, ORANGE, PALETTE, WIDTH, styled
 
-_SCORE_BINS = 5
 _WEIGHT_COLUMNS = 3
 
 
@@ -104,22 +103,16 @@ def _errors(outcomes: Sequence[Outcome]) -> Figure:
 
 
 def _calibration(outcomes: Sequence[Outcome], reference: Sequence[Gene]) -> Figure:
-    true = {(t.sequence, t.strand, t.exons) for gene in reference for t in gene.transcripts}
     figure = Figure(figsize=(WIDTH, 3.4))
     curve, spread = figure.subplots(1, 2)
     curve.plot([0, 1], [0, 1], color=FAINT, zorder=0)
     for index, (outcome, colour) in enumerate(zip(outcomes, cycle(PALETTE), strict=False)):
-        called = [transcript for gene in outcome.genes for transcript in gene.transcripts]
-        scores = np.array([transcript.score or 0 for transcript in called])
-        exact = np.array([(t.sequence, t.strand, t.exons) in true for t in called], float)
-        counts, claimed, right = (
-            np.histogram(scores, _SCORE_BINS, (0, 1), weights=weights)[0] for weights in (None, scores, exact)
-        )
-        label = f"{outcome.name} (gap {np.abs(claimed - right).sum() / max(len(called), 1):.2f})"
+        (counts, claimed, right), gap = score_bins(reference, outcome.genes)
+        label = f"{outcome.name} (gap {gap:.2f})"
         used = counts > 0
         curve.plot(claimed[used] / counts[used], right[used] / counts[used], "o-", color=colour, ms=4, label=label)
-        width = 0.85 / _SCORE_BINS / len(outcomes)
-        lefts = (np.arange(_SCORE_BINS) + 0.075) / _SCORE_BINS + index * width
+        width = 0.85 / SCORE_BINS / len(outcomes)
+        lefts = (np.arange(SCORE_BINS) + 0.075) / SCORE_BINS + index * width
         spread.bar(lefts, counts, width, align="edge", color=colour)
     curve.set(title="Share that is exact", xlabel="score", xlim=(0, 1.02), ylim=(-0.02, 1.02))
     spread.set(title="Transcripts", xlabel="score", xlim=(0, 1))
