@@ -48,7 +48,7 @@ def _count(bases: np.ndarray, informants: np.ndarray, votes: np.ndarray, counts:
         run = shift = 0
         shifted_at = -_RESTORED_WITHIN
         for i in range(len(row)):
-            if row[i] <= N or row[i] == ABSENT:
+            if row[i] <= N or row[i] & BASE_BITS == ABSENT:
                 continue
             run += row[i] & BASE_BITS == GAP
             if row[i] == GAP and i + 1 < len(row) and row[i + 1] & BASE_BITS == GAP:
