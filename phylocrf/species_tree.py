@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from phylocrf.config import Settings
 from phylocrf.dataset import Dataset, Paths
 from phylocrf.errors import InputError
@@ -15,6 +13,7 @@ from phylocrf.phylogeny.substitution import SubstitutionModel
 from phylocrf.phylogeny.topology import infer_topology
 from phylocrf.phylogeny.tree import Tree
 from phylocrf.region import ABSENT, Region, Span
+from phylocrf.windows import evenly_spread
 
 # Bases times species in a sample of the alignment, and the length of its stretches: several conserved elements long.
 _SAMPLE_CELLS, _STRETCH = 24_000_000, 10_000
@@ -64,9 +63,8 @@ def aligned_sample(dataset: Dataset, bases: int | None = None) -> Region:
         for sequence, length in dataset.lengths.items()
         for start in range(0, length, _STRETCH)
     ]
-    # The golden ratio orders them so that every beginning of the list is spread evenly.
     chosen, size = [], 0
-    for number in np.argsort(np.arange(len(stretches)) * (5**0.5 - 1) / 2 % 1).tolist():
+    for number in evenly_spread(len(stretches)):
         if size >= limit:
             break
         if (dataset.region([stretches[number]]).informants != ABSENT).any():

@@ -51,6 +51,11 @@ def batches(lengths: Mapping[str, int], wanted: Mapping[str, Sequence[Span]] | N
         yield tuple(batch)
 
 
+def evenly_spread(count: int) -> list[int]:
+    """The numbers below `count`, ordered by the golden ratio so that every beginning of the list is spread evenly."""
+    return sorted(range(count), key=lambda number: number * (5**0.5 - 1) / 2 % 1)
+
+
 def overlaps(start: int, end: int, spans: Iterable[Span]) -> bool:
     return any(span.start < end and start < span.end for span in spans)
 

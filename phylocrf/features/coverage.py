@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from phylocrf.features.sensor import TrackSensor
-from phylocrf.features.terms import AtBases, Term, hats
+from phylocrf.features.terms import AtBases, Term, hats, log_levels
 from phylocrf.painting import paint_max, paint_sum
 from phylocrf.region import Hint
 from phylocrf.strand import Strand
@@ -36,7 +36,7 @@ class Coverage(TrackSensor):
     def terms(self, strand: Strand) -> Iterator[Term]:
         records = strand.records(self.track, Hint.COVERAGE)
         depth = paint_sum(len(strand), records["start"], records["end"], records["value"])
-        here = np.minimum(np.log2(np.maximum(depth, 0) + 1) + 0.5, _LEVELS - 1).astype(np.uint16)
+        here = log_levels(np.maximum(depth, 0), _LEVELS)
         starts = np.flatnonzero(np.diff(here, prepend=0) != 0)
         ends = np.append(starts, len(strand))[1:]
         starts, ends = starts[here[starts] > 0], ends[here[starts] > 0]

@@ -11,7 +11,7 @@ from functools import partial
 import numpy as np
 
 from phylocrf.features.sensor import TrackSensor
-from phylocrf.features.terms import AtBases, AtSites, Term, hats
+from phylocrf.features.terms import AtBases, AtSites, Term, hats, log_levels
 from phylocrf.painting import interval_keys, look_up, paint_max
 from phylocrf.region import Hint
 from phylocrf.sites import SIGNALS, Kind, Sites
@@ -61,7 +61,7 @@ class Junctions(TrackSensor):
             _deepest(strand, records, ("start", "end"), (-_LOCUS, _LOCUS)) for records in (own, opposite)
         )
         beside = {name: _deepest(strand, own, (end, end), reach) for name, (end, reach) in _BESIDE.items()}
-        yield AtBases(_level(over) * _LEVELS + _level(near), _CODING, _INTRON)
+        yield AtBases(log_levels(over, _LEVELS) * _LEVELS + log_levels(near, _LEVELS), _CODING, _INTRON)
 
         def at_junctions(sites: Sites, rows: np.ndarray) -> dict[str, np.ndarray]:
             starts, ends = sites.junctions[rows - len(sites.kinds)].T
@@ -99,10 +99,6 @@ def _deepest(strand: Strand, introns: np.ndarray, ends: tuple[str, str], offsets
     """At each base, the reads of the deepest junction whose two `ends`, moved by the offsets, enclose it."""
     left, right = (strand.within_piece(introns[end], np.array([by])) for end, by in zip(ends, offsets, strict=True))
     return paint_max(len(strand), left.ravel(), right.ravel(), introns["value"])
-
-
-def _level(reads: np.ndarray) -> np.ndarray:
-    return np.minimum(np.log2(reads + 1) + 0.5, _LEVELS - 1).astype(np.uint16)
 
 
 def _reads_at(strand: Strand, track: str, kind: Kind, positions: np.ndarray) -> np.ndarray:

@@ -111,6 +111,11 @@ def label_marginals(sites: Sites, marginals: np.ndarray, length: int) -> np.ndar
     return labels
 
 
+def log_levels(depths: np.ndarray, levels: int) -> np.ndarray:
+    """Symbols below `levels`: the rounded log2 of one more than each depth."""
+    return np.minimum(np.log2(depths + 1) + 0.5, levels - 1).astype(np.uint16)
+
+
 def hats(values: np.ndarray, knots: np.ndarray) -> np.ndarray:
     """(values, knots): weights on these draw any curve that is straight between the knots and level outside them."""
     return np.column_stack([np.interp(values, knots, peak) for peak in np.eye(len(knots))])

@@ -8,7 +8,6 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from phylocrf.features.sensor import Label, Labels
 from phylocrf.genes import Gene, Interval, Transcript
@@ -19,6 +18,7 @@ from phylocrf.sites import AFTER, BEFORE, CUTS, INTERGENIC, SIGNALS, Kind, Sites
 from phylocrf.strand import Strand
 from phylocrf.training.blocks import Block
 from phylocrf.usable import defect
+from phylocrf.windows import evenly_spread
 
 # A gene that the grammar cannot express may really begin or end a little outside its annotation.
 _UNKNOWN_FLANK = 150
@@ -162,17 +162,18 @@ def annotate(blocks: Sequence[Block], genes: Iterable[Gene], code: GeneticCode) 
 
 def richest(examples: Sequence[Example], genes: int, bases: float = np.inf) -> list[int]:
     """The indices of the examples densest in genes, until each set of inputs has so many genes or bases."""
-    return _first(examples, [-len(own.genes) / len(own.block) for own in examples], genes, bases)
+    order = sorted(range(len(examples)), key=lambda index: -len(examples[index].genes) / len(examples[index].block))
+    return _first(examples, order, genes, bases)
 
 
 def fair_sample(examples: Sequence[Example], genes: int) -> list[int]:
     """Likewise, but spread evenly over the genome."""
-    return _first(examples, np.arange(len(examples)) * (5**0.5 - 1) / 2 % 1, genes, np.inf)
+    return _first(examples, evenly_spread(len(examples)), genes, np.inf)
 
 
-def _first(examples: Sequence[Example], ranks: ArrayLike, genes: int, bases: float) -> list[int]:
+def _first(examples: Sequence[Example], order: Iterable[int], genes: int, bases: float) -> list[int]:
     chosen: list[int] = []
-    for index in np.argsort(ranks, kind="stable").tolist():
+    for index in order:
         alike = [examples[own] for own in chosen if examples[own].block.inputs >= examples[index].block.inputs]
         if sum(len(own.genes) for own in alike) < genes and sum(len(own.block) for own in alike) < bases:
             chosen.append(index)

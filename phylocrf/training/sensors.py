@@ -21,9 +21,8 @@ class CrossFit:
     held_out: tuple[Sensors, ...]
     """For each fold, sensors that have not seen it. Weights trained on these trust them no more than they deserve."""
 
-    def reading(self, example: Example, inputs: frozenset[str] | None = None) -> Reading:
-        usable = example.block.inputs if inputs is None else example.block.inputs & inputs
-        return Reading(example.block.region(), self.held_out[example.block.fold].given(usable))
+    def reading(self, example: Example) -> Reading:
+        return Reading(example.block.region(), self.held_out[example.block.fold].given(example.block.inputs))
 
     def with_sensor(self, name: str, final: Sensor, held_out: Sequence[Sensor]) -> "CrossFit":
         old, new = (self.final, *self.held_out), (final, *held_out)
