@@ -17,7 +17,9 @@ from phylocrf.training.run import Run
 from phylocrf.training.screening import Screened
 from phylocrf.training.sensors import CrossFit
 
-_MOST_DECOYS = 150_000  # of all four kinds together
+_DECOYS = 50_000  # of all four kinds together
+# A decoy is drawn in proportion to this power of its marginal, so that the networks study what the screen gets wrong.
+_FOCUS = 0.7
 
 
 class _Lessons(NamedTuple):
@@ -39,10 +41,9 @@ def fit_site_networks(
     if not names:
         return fitted
     families = [cast(type[SiteNetworks], FAMILIES[name]) for name in names]
-    share = _MOST_DECOYS / sum(len(sites.kinds) for own in screened for sites in own.sites)
     lessons: dict[Kind, list[_Lessons]] = {kind: [] for kind in SIGNALS}
-    tasks = list(zip(examples, screened, strict=True))
-    for found in run.each("reading sites", lambda task: list(_lessons(run, families, *task, share)), tasks):
+    tasks = list(zip(examples, screened, _drawn(screened), strict=True))
+    for found in run.each("reading sites", lambda task: list(_lessons(run, families, *task)), tasks):
         for kind, own in found:
             lessons[kind].append(own)
     by_kind = list(run.each("training site classifiers", lambda kind: _learn(families, lessons.pop(kind)), SIGNALS))
@@ -52,13 +53,22 @@ def fit_site_networks(
     return fitted
 
 
+def _drawn(screened: Sequence[Screened]) -> list[list[np.ndarray]]:
+    """By example and strand, whether each site is among the _DECOYS drawn beyond those that the screen believes in."""
+    random = np.random.default_rng(0)
+    priorities = [[own**_FOCUS / (1 - random.random(len(own))) for own in passed.marginals] for passed in screened]
+    believed = sum(own.sum() for passed in screened for own in passed.marginals)
+    lowest = np.sort(np.concatenate([own for both in priorities for own in both]))[-_DECOYS - int(believed) :][0]
+    return [[own >= lowest for own in both] for both in priorities]
+
+
 def _lessons(
-    run: Run, families: Sequence[type[SiteNetworks]], example: Example, passed: Screened, share: float
+    run: Run, families: Sequence[type[SiteNetworks]], example: Example, passed: Screened, drawn: Sequence[np.ndarray]
 ) -> Iterator[tuple[Kind, _Lessons]]:
-    """The annotated sites, and this share of the decoys."""
+    """The annotated sites, and the decoys that were drawn."""
     for side, strand in enumerate(both_strands(example.block.region(), run.code, run.relatives)):
         sites, agreement = passed.sites[side], example.agreement(passed.sites[side], side)
-        decoys = (agreement.wrong | agreement.novel) & (np.random.default_rng(0).random(len(sites)) < share)
+        decoys = (agreement.wrong | agreement.novel) & drawn[side]
         used = (agreement.annotated | decoys)[: len(sites.kinds)] & ~sites.minor
         for kind in SIGNALS:
             rows = sites.rows[kind][used[sites.rows[kind]]]

@@ -26,9 +26,10 @@ Screens = Mapping[frozenset[str], Weights]
 
 @dataclass(frozen=True)
 class Screened:
-    """The sites of an example that pass, and the genes that the screen's features find among them."""
+    """The sites of an example that pass, and what the screen's features make of them."""
 
     sites: tuple[Sites, Sites]
+    marginals: tuple[np.ndarray, np.ndarray]
     genes: list[Gene]
 
 
@@ -56,7 +57,8 @@ def screen(run: Run, fitted: CrossFit, examples: Sequence[Example], screens: Scr
         scorers = [Scorer(reading.sensors, SCREEN, screens[own]) for own in screens if own <= example.block.inputs]
         passing = np.any([scorer.passes(reading, candidates) for scorer in scorers], axis=0)
         graph = reading.survivors(candidates, passing, SCREEN)
-        parse = decode(graph, scorers[0].node_scores(reading, graph), scorers[0].slot_scores, Decoding())
-        return Screened(graph.sites, parse.genes)
+        scores = scorers[0].node_scores(reading, graph), scorers[0].slot_scores
+        marginals = graph.by_strand(graph.by_row(graph.lattice.posterior(*scores).nodes))
+        return Screened(graph.sites, marginals, decode(graph, *scores, Decoding()).genes)
 
     return list(run.each("screening", one, examples))
