@@ -2,44 +2,62 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from phylocrf.features.sensor import TrackSensor
-from phylocrf.features.terms import AtBases, Term, hats, log_levels
+from phylocrf.features.terms import AtBases, AtSites, Term, hats, log_levels, sum_between
 from phylocrf.painting import paint_max, paint_sum
 from phylocrf.region import Hint
+from phylocrf.sites import Kind, Sites
 from phylocrf.strand import Strand
 
 _NEARBY = 200
 _LEVELS = 16
 _HERE, _NEAR = np.indices([_LEVELS] * 2).reshape(2, -1)  # log2 of one more than the depth
-
-
-def _tables(state: str) -> dict[str, np.ndarray]:
-    """Per hundred bases. A ratio of depths means the same in a library of any size."""
-    drop = hats(_NEAR - _HERE, np.array([0, 2, 5])).T
-    return {
-        f"{state}_covered": (_HERE > 0) * drop[0] / 100,
-        f"{state}_covered_less": (_HERE > 0) * drop[1] / 100,
-        f"{state}_covered_barely": (_HERE > 0) * drop[2] / 100,
-        f"{state}_beside_covered": (_HERE == 0) * (_NEAR > 0) / 100,
-        f"{state}_beside_deeply_covered": (_HERE == 0) * drop[2] / 100,
-    }
-
-
-_CODING, _INTRON = _tables("coding"), _tables("intron")
+# A ratio of depths means the same in a library of any size.
+_COVERED, _LESS, _BARELY = (_HERE > 0) * hats(_NEAR - _HERE, np.array([0, 2, 5])).T
+_TABLES = {
+    "covered": _COVERED,
+    "covered_less": _LESS,
+    "covered_barely": _BARELY,
+    "beside_covered": (_HERE == 0) * (_NEAR > 0),
+    "beside_deeply_covered": (_HERE == 0) * np.interp(_NEAR, (2, 5), (0, 1)),
+}
+# Per hundred bases.
+_CODING, _INTRON = ({f"{state}_{name}": own / 100 for name, own in _TABLES.items()} for state in ("coding", "intron"))
+# Coverage stops at a splice site. It goes on past a start or a stop, and would else draw the exon into the UTR.
+_STRETCHES = {
+    Kind.START: (-600, -300, -150, -50, 0),
+    Kind.DONOR: (-20, 0, 20),
+    Kind.ACCEPTOR: (-20, 0, 20),
+    Kind.STOP: (0, 50, 150, 300, 600),
+}
 
 
 @dataclass(frozen=True)
 class Coverage(TrackSensor):
     def terms(self, strand: Strand) -> Iterator[Term]:
-        records = strand.records(self.track, Hint.COVERAGE)
-        depth = paint_sum(len(strand), records["start"], records["end"], records["value"])
-        here = log_levels(np.maximum(depth, 0), _LEVELS)
-        starts = np.flatnonzero(np.diff(here, prepend=0) != 0)
-        ends = np.append(starts, len(strand))[1:]
-        starts, ends = starts[here[starts] > 0], ends[here[starts] > 0]
-        left, right = strand.within_piece(starts, np.array([-_NEARBY])), strand.within_piece(ends, np.array([_NEARBY]))
-        near = paint_max(len(strand), left.ravel(), right.ravel(), here[starts])
-        yield AtBases(here * _LEVELS + near.astype(np.uint16), _CODING, _INTRON)
+        symbols = _symbols(strand, strand.records(self.track, Hint.COVERAGE))
+        yield AtBases(symbols, _CODING, _INTRON)
+
+        def shares_covered(offsets: np.ndarray, sites: Sites, rows: np.ndarray) -> np.ndarray:
+            bounds = strand.within_piece(sites.positions[rows], offsets)
+            return sum_between(symbols, _COVERED, bounds) / np.diff(offsets)
+
+        for kind, offsets in _STRETCHES.items():
+            names = tuple(f"{kind.name.lower()}_covered_from_{first}" for first in offsets[:-1])
+            yield AtSites(names, kind, partial(shares_covered, np.array(offsets)))
+
+
+def _symbols(strand: Strand, records: np.ndarray) -> np.ndarray:
+    """Each base's level of depth, paired with the highest level nearby."""
+    depth = paint_sum(len(strand), records["start"], records["end"], records["value"])
+    here = log_levels(np.maximum(depth, 0), _LEVELS)
+    starts = np.flatnonzero(np.diff(here, prepend=0) != 0)
+    ends = np.append(starts, len(strand))[1:]
+    starts, ends = starts[here[starts] > 0], ends[here[starts] > 0]
+    left, right = strand.within_piece(starts, np.array([-_NEARBY])), strand.within_piece(ends, np.array([_NEARBY]))
+    near = paint_max(len(strand), left.ravel(), right.ravel(), here[starts])
+    return here * _LEVELS + near.astype(np.uint16)
