@@ -65,6 +65,9 @@ class Example:
             for signals in by_strand
         )
 
+    def without(self, inputs: Iterable[str]) -> "Example":
+        return replace(self, block=replace(self.block, inputs=self.block.inputs.difference(inputs)))
+
     def annotates(self, gene: Gene) -> bool:
         """Whether it overlaps a known gene."""
         return any(start < gene.end and gene.start < end for start, end in self.gene_spans)

@@ -66,3 +66,8 @@ def tempered(likelihood: Likelihood, weights: Weights) -> dict[str, float]:
     curvature = np.array([5.0 * likelihood.genes])
     log_factor, _ = minimise(objective, np.array([-0.5]), iterations=5, tolerance=1e-3, curvature=curvature)
     return {name: weight * float(np.exp(log_factor[0])) for name, weight in weights.items()}
+
+
+def blended(first: Weights, second: Weights, share: float) -> dict[str, float]:
+    """The weights that lie this share of the way from the first to the second."""
+    return {name: (1 - share) * first.get(name, 0) + share * second.get(name, 0) for name in {**first, **second}}
