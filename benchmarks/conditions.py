@@ -16,7 +16,6 @@ from phylocrf.dataset import Dataset
 from phylocrf.decoding import Decoding
 from phylocrf.evaluation import score_bins
 from phylocrf.formats.annotation import read_genes
-from phylocrf.formats.newick import read_tree
 from phylocrf.region import ALIGNMENT
 from phylocrf.training import fit
 
@@ -129,7 +128,7 @@ def self_training(bench: Bench) -> None:
 
 @contextmanager
 def _opened(bench: Bench, name: str, part: str, **files: Any) -> Iterator[tuple[Dataset, list[Gene]]]:
-    tree = read_tree(bench.data / name / "tree.nwk") if TARGETS[name] else None
+    tree = bench.data / name / "tree.nwk" if TARGETS[name] else None
     with Dataset.open(**bench.files(name, part) | files, tree=tree) as dataset:
         yield dataset, dataset.read_genes(bench.genes(name, part))
 

@@ -81,7 +81,7 @@ def maf_rows(folder: Path) -> Iterator[list[object]]:
 
 
 def bam_rows(folder: Path) -> Iterator[list[object]]:
-    for count, is_sorted in (2_000_000, True), (20_000_000, True), (20_000_000, False):
+    for count, is_sorted in (1000, True), (2_000_000, True), (20_000_000, True), (20_000_000, False):
         genome, bam = reads(folder, count, is_sorted)
         ours = measure(sys.executable, "-c", LOAD, genome, "evidence", bam)
         name = f"{count:,} reads, {'sorted' if is_sorted else 'unsorted'}"

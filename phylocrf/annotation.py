@@ -12,7 +12,6 @@ from phylocrf.config import Config, Settings, load_settings
 from phylocrf.dataset import Dataset, Paths, as_paths
 from phylocrf.formats.annotation import read_genes
 from phylocrf.formats.files import FilePath, atomic_text
-from phylocrf.formats.newick import read_tree
 from phylocrf.genes import Gene
 from phylocrf.model import Model
 from phylocrf.parallel import Progress, usable_cores
@@ -83,7 +82,7 @@ class _Job:
     @cached_property
     def dataset(self) -> Dataset:
         alignment = self.folder / ALIGNMENT if self.informants else None
-        tree, target = (read_tree(self.folder / TREE), self.target) if alignment else (None, None)
+        tree, target = (self.folder / TREE, self.target) if alignment else (None, None)
         code = self.settings.code
         dataset = Dataset.open(
             genome=self.genome, alignment=alignment, tree=tree, target=target, evidence=self.evidence, code=code

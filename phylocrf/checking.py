@@ -8,7 +8,6 @@ from phylocrf.config import Config, load_settings
 from phylocrf.dataset import Dataset, Paths
 from phylocrf.errors import InputError
 from phylocrf.formats.files import FilePath
-from phylocrf.formats.newick import read_tree
 from phylocrf.genes import Gene
 from phylocrf.genetic_code import GeneticCode
 from phylocrf.model import Model
@@ -73,7 +72,6 @@ def check(
             check_inputs(model, dataset)
             return _report(dataset, genes, model.code)
     code = load_settings(config).code
-    tree = None if tree is None else read_tree(tree)
     with Dataset.open(
         genome=genome, alignment=alignment, tree=tree, target=target, evidence=evidence, code=code
     ) as dataset:

@@ -8,8 +8,15 @@ import pytest
 import phylocrf
 from phylocrf.dataset import Dataset
 from phylocrf.decoding import Decoding
+from phylocrf.features.coverage import Coverage
+from phylocrf.features.terms import AtSites
 from phylocrf.formats.annotation import read_genes
-from phylocrf.region import RECORD, A, C, Evidence, Hint, Span, T
+from phylocrf.region import RECORD, A, C, Evidence, Hint, Region, Span, T
+from phylocrf.strand import both_strands
+from tests.test_features import CODE
+from tests.test_grammar import graph_of
+
+TEXT = "C" * 100 + "ATGGAC" + "GT" + "C" * 60 + "AG" + "CCCTAA" + "C" * 20
 
 
 def write_tracks(half, folder):
@@ -51,6 +58,27 @@ def test_each_track_is_learned_and_helps(small, model, tmp_path):
         for own in ([], evidence, *evidence)
     )
     assert 70 < none < min(with_evidence)
+
+
+def test_given_no_evidence_it_predicts_as_a_model_trained_without(small, model):
+    plain = phylocrf.train(small.train.genes, genome=small.train.genome, config={"features": {"mask": False}})
+    assert model.situations[-1] == plain.situations[-1]
+    assert [gene.transcripts[0].exons for gene in model.predict(small.test.genome)] == [
+        gene.transcripts[0].exons for gene in plain.predict(small.test.genome)
+    ]
+
+
+def test_coverage_is_measured_beside_each_signal():
+    bases = np.array(["ACGT".index(base) for base in TEXT], np.uint8)
+    depths = np.array([(80, 110, Hint.COVERAGE, 0, 100), (110, 130, Hint.COVERAGE, 0, 1)], RECORD)
+    region = Region((Span("", 0, len(bases)),), bases, bases < 0, bases[:0, None], {"est": Evidence("", 1, depths)})
+    sites, found = graph_of(TEXT).sites[0], {}
+    for term in Coverage("est").terms(both_strands(region, CODE, None)[0]):
+        if isinstance(term, AtSites):
+            found |= dict(zip(term.names, term.columns(sites)[0], strict=True))
+    assert {name: share for name, share in found.items() if share} == pytest.approx(
+        {"start_covered_from_-50": 20 / 50, "donor_covered_from_-20": 1, "donor_covered_from_0": 4 / 20}
+    )
 
 
 def test_a_supported_intron_is_a_candidate_even_if_it_is_at_ac(small, model):

@@ -19,6 +19,7 @@ from phylocrf.training import fit
 from phylocrf.training.blocks import Block
 from phylocrf.training.design import Design
 from phylocrf.training.examples import Example, annotate
+from phylocrf.training.held_out import best_trust
 from phylocrf.training.latent import LatentLikelihood
 from phylocrf.training.objective import Belief
 from phylocrf.training.priors import prior_of
@@ -42,7 +43,7 @@ def locus(small, small_model):
             block=block,
             example=annotate([block], genes, sensors.code)[0][0],
             sensors=replace(sensors, families=sensors.families | {"latent": latent}),
-            run=Run(load_settings(), sensors.code, sensors.relatives, {}),
+            run=Run(load_settings(), sensors.relatives, {}),
         )
 
 
@@ -105,6 +106,13 @@ def test_where_all_is_unknown_nothing_is_learned(locus):
 def test_an_unannotated_gene_pulls_by_how_complete_the_annotation_is(locus):
     own, point = likelihood(locus, Example(locus.block, ()))
     assert own(4 * point, Belief(completeness=0.01))[0] < 0.1 < 10 < own(4 * point, Belief())[0]
+
+
+def test_evidence_is_trusted_only_as_far_as_genes_gain(locus, small_model):
+    own, sound = likelihood(locus)[0], small_model.named_weights()
+    assert best_trust(own, sound, sound, Belief()) == 1
+    assert best_trust(own, sound, sound | {"lengths.intron": -12}, Belief()) < 1
+    assert best_trust(own, sound | {"lengths.intron": -200}, sound, Belief()) == 1
 
 
 def test_either_isoform_will_do(locus):

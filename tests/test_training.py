@@ -12,10 +12,11 @@ from phylocrf.dataset import Dataset
 from phylocrf.genes import Gene, Transcript
 from phylocrf.prediction import predict_dataset
 from phylocrf.region import Span
-from phylocrf.training import blocks, fit
+from phylocrf.training import blocks, fit, networks
 from phylocrf.training.completeness import filled_in
 from phylocrf.training.copies import Copies
 from phylocrf.training.examples import Example
+from phylocrf.training.screening import Screened
 from tests.test_features import strands_of
 
 
@@ -109,6 +110,15 @@ def test_one_gene_of_one_exon_is_enough_to_run(data):
     model = fit(data[0], [gene], load_settings(), spans=[Span(gene.sequence, gene.start - 200, gene.end + 200)])
     assert np.isfinite(list(model.named_weights().values())).all()
     assert exon_f1(model, data) > 0
+
+
+def test_decoys_are_drawn_by_how_much_the_screen_believes_them(monkeypatch):
+    monkeypatch.setattr(networks, "_DECOYS", 1000)
+    marginals = np.repeat([1, 1e-3, 1e-4], [500, 20_000, 20_000])
+    ((drawn, _),) = networks._drawn([Screened(None, (marginals, marginals[:0]), [])])
+    assert drawn.sum() == 1000 + int(marginals.sum())
+    assert drawn[:500].all()
+    assert drawn[500:20_500].sum() / drawn[20_500:].sum() == pytest.approx(10**0.7, rel=0.2)
 
 
 def test_high_copy_sequence_is_told_on_either_strand():

@@ -15,7 +15,7 @@ from phylocrf.errors import InputError
 from phylocrf.formats.bigwig import bigwig_writer
 from phylocrf.formats.files import FilePath, atomic_text, check_outputs
 from phylocrf.formats.gff3 import escape
-from phylocrf.formats.newick import parse_tree, read_text, read_tree
+from phylocrf.formats.newick import parse_tree, read_text
 from phylocrf.formats.phast import parse_model
 from phylocrf.parallel import Progress, in_order, usable_cores
 from phylocrf.phylogeny.substitution import SubstitutionModel
@@ -76,7 +76,7 @@ def conserve(
         raise InputError("rho and the transition probabilities must lie between 0 and 1")
     tree_file = tree if isinstance(tree, str | os.PathLike) else None
     check_outputs([output, elements], [*as_paths(alignment), genome, tree_file])
-    tree, neutral = _read_neutral(tree_file) if tree_file else (None if tree is None else read_tree(tree), None)
+    tree, neutral = _read_neutral(tree_file) if tree_file else (tree, None)
     with (
         Dataset.open(genome=genome, alignment=alignment, tree=tree, target=target, partial=True) as dataset,
         atomic_text(elements) if elements else nullcontext() as bed,

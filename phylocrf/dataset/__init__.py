@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import accumulate
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -20,6 +20,7 @@ from phylocrf.errors import InputError
 from phylocrf.formats.annotation import read_genes
 from phylocrf.formats.fasta import LOWER_CASE
 from phylocrf.formats.files import FilePath
+from phylocrf.formats.newick import read_tree
 from phylocrf.genes import Gene, Transcript
 from phylocrf.genetic_code import GeneticCode
 from phylocrf.phylogeny.tree import Tree
@@ -46,7 +47,7 @@ class Dataset:
         *,
         genome: FilePath | None = None,
         alignment: Paths = (),
-        tree: Tree | None = None,
+        tree: Any = None,
         target: str | None = None,
         evidence: Paths = (),
         code: GeneticCode | None = None,
@@ -54,9 +55,11 @@ class Dataset:
     ) -> Self:
         """An item of `evidence` may be "TRACK=FILE", and a pairwise `alignment` may be "INFORMANT=FILE".
 
-        `code`, by default the standard one, finds the stop codons of the genes in the evidence. With
-        `partial`, an alignment stands in for the genome however little of it it holds, and the rest is N.
+        `tree` is whatever `read_tree` takes. `code`, by default the standard one, finds the stop codons of the genes in
+        the evidence. With `partial`, an alignment stands in for the genome however little of it it holds, and the rest
+        is N.
         """
+        tree = None if tree is None else read_tree(tree)
         alignments, leaves = as_paths(alignment), tree.species if tree else ()
         if genome is None and not alignments:
             raise InputError("give a genome, an alignment, or both")

@@ -18,7 +18,6 @@ from phylocrf.experiment.folds import centred_in, make_folds
 from phylocrf.experiment.plan import Plan, read_plan
 from phylocrf.formats.annotation import read_genes
 from phylocrf.formats.files import FilePath, atomic_text
-from phylocrf.formats.newick import read_tree
 from phylocrf.formats.output import write_genes
 from phylocrf.genes import Gene
 from phylocrf.model import Model
@@ -44,8 +43,8 @@ def run_experiment(
     steps = Steps(output, [*made, *_SUMMARIES], [file, *plan.files])
     outside = {name: read_genes(path) for name, path in plan.predictions.items()}
     codes = {name: settings.code for name, settings in plan.models.items()}
-    first_code, tree = next(iter(codes.values())), read_tree(plan.tree) if plan.tree else None
-    opened = partial(Dataset.open, tree=tree, target=plan.target, code=first_code)
+    first_code = next(iter(codes.values()))
+    opened = partial(Dataset.open, tree=plan.tree or None, target=plan.target, code=first_code)
     with ExitStack() as stack:
         datasets = [
             stack.enter_context(opened(genome=part.genome, alignment=part.alignment, evidence=part.evidence))

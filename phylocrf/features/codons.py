@@ -58,7 +58,7 @@ class Codons(Sensor):
     @classmethod
     def fit(cls, tallies: Sequence[np.ndarray], context: Context) -> Self:
         coding, neutral = np.sum(tallies, axis=0).reshape(2, NO_CODON, NO_CODON)
-        classes, similarity, distance = _compare_codons(context.code)
+        classes, similarity, distance = _compare_codons(context.settings.code)
         neutral = neutral + 2.0 * 0.1 ** (distance - 1.0) * (distance > 0) + 1e-9
         neutral /= neutral.sum(axis=1, keepdims=True)
         # Changes alike in class, similarity and distance share how much likelier they are in frame.

@@ -43,7 +43,7 @@ class Content(Sensor):
             counts = pooled[level].T
             table[level, :, label] = hexamer_log_odds(counts[label], counts[Label.INTERGENIC], _LEANING)
         # The grammar sees to stops. In an exon one is the true end, or is a codon that an intron splits.
-        table[:, np.tile(context.code.is_stop, NO_CODON + 1), Label.CODON_3] = 0
+        table[:, np.tile(context.settings.code.is_stop, NO_CODON + 1), Label.CODON_3] = 0
         return cls(table.reshape(_LEVELS * HEXAMERS, -1))
 
     def terms(self, strand: Strand) -> Iterator[Term]:

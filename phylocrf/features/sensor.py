@@ -9,7 +9,6 @@ import numpy as np
 
 from phylocrf.config import Settings
 from phylocrf.features.terms import Term
-from phylocrf.genetic_code import GeneticCode
 from phylocrf.phylogeny.relatives import Relatives
 from phylocrf.sites import Kind
 from phylocrf.strand import Strand
@@ -38,7 +37,6 @@ class Labels:
 @dataclass(frozen=True)
 class Context:
     settings: Settings
-    code: GeneticCode
     relatives: Relatives | None
     track: str = ""
 

@@ -12,7 +12,6 @@ from phylocrf.dataset.names import listing
 from phylocrf.errors import InputError
 from phylocrf.features import COUNTED_FAMILIES, TRACK_FAMILIES
 from phylocrf.formats.files import FilePath
-from phylocrf.formats.newick import read_tree
 from phylocrf.genes import Gene
 from phylocrf.model import Model, Provenance
 from phylocrf.parallel import Progress, usable_cores
@@ -48,7 +47,6 @@ def train(
     """
     settings = load_settings(config, preset)
     code = settings.code
-    tree = None if tree is None else read_tree(tree)
     with Dataset.open(
         genome=genome, alignment=alignment, tree=tree, target=target, evidence=evidence, code=code
     ) as data:
@@ -72,7 +70,7 @@ def fit(
     used = frozenset({*tracks, *[ALIGNMENT] * bool(informants), *[MASK] * bool(settings.features.mask)})
     with threadpool_limits(1, "blas"):
         relatives = fitted_relatives(dataset, informants, settings) if informants else None
-        run = Run(settings, settings.code, relatives, tracks, genes is None, threads, progress)
+        run = Run(settings, relatives, tracks, genes is None, threads, progress)
         loci = loci_anywhere(spans) if genes is None else loci_around(genes, spans, settings.max_genes)
         blocks = make_blocks(dataset, informants, loci, used)
         examples, unusable = (label_itself(run, blocks), {}) if genes is None else annotate(blocks, genes, run.code)

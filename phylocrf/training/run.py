@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from phylocrf.config import Settings
 from phylocrf.genetic_code import GeneticCode
@@ -12,7 +13,6 @@ from phylocrf.phylogeny.relatives import Relatives
 @dataclass(frozen=True)
 class Run:
     settings: Settings
-    code: GeneticCode
     relatives: Relatives | None
     tracks: Mapping[str, str]
     """The kind of each track of evidence."""
@@ -20,6 +20,10 @@ class Run:
     """Whether the genes to learn from are the model's own predictions."""
     threads: int = 1
     progress: Progress | None = None
+
+    @cached_property
+    def code(self) -> GeneticCode:
+        return self.settings.code
 
     def each(self, stage: str, work: Callable[[Task], Result], tasks: Sequence[Task]) -> Iterator[Result]:
         """Work on the threads, with progress."""

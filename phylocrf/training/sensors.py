@@ -48,7 +48,7 @@ def fit_sensors(run: Run, examples: Sequence[Example]) -> CrossFit:
     empty = Sensors(run.code, run.relatives, {"lengths": _fit_lengths(run, examples)})
     fitted = CrossFit(empty, (empty,) * FOLDS)
     for name, (family, needs) in chosen.items():
-        context = Context(run.settings, run.code, run.relatives, needs)
+        context = Context(run.settings, run.relatives, needs)
         by_fold = [
             (example.block.fold, own)
             for example, both in zip(examples, tallies, strict=True)

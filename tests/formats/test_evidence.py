@@ -147,6 +147,23 @@ def test_an_aligned_protein_claims_only_the_codons_that_are_there(load):
     assert dataset.region(WHOLE).evidence["genes"].records.tolist() == [(23, 29, Hint.CODING, 1, 0)]
 
 
+def test_each_protein_that_miniprot_aligns_to_a_gene_counts(load):
+    rows = [
+        row
+        for name in ("MP000001", "MP000002")
+        for row in (
+            "##PAF\tp\t20\t0\t20\t+\tchr1\t300\t20\t124\t60\t60\t0\tcg:Z:3M40U17M",
+            f"chr1\tminiprot\tmRNA\t21\t127\t99\t+\t.\tID={name};Rank=1;Identity=0.9000;Target=p 1 20",
+            f"chr1\tminiprot\tCDS\t21\t30\t19\t+\t0\tParent={name};Rank=1;Target=p 1 3",
+            f"chr1\tminiprot\tCDS\t71\t127\t80\t+\t2\tParent={name};Rank=1;Target=p 4 20",
+            f"chr1\tminiprot\tstop_codon\t125\t127\t0\t+\t0\tParent={name};Rank=1",
+        )
+    ]
+    dataset = load("\n".join(["##gff-version 3", *rows]))
+    assert claims(dataset, Hint.INTRON, "genes") == [(30, 70, 1, 2)]
+    assert claims(dataset, Hint.START, "genes") == [(20, 23, 1, 2)]
+
+
 def test_bedgraph_and_bigwig_agree(load, tmp_path):
     values = np.repeat([0, 1.5, -2, np.nan, 0.25], 60).astype(np.float32)
     write_bigwig(
