@@ -12,11 +12,15 @@ from phylocrf.features.sensor import Context, Label, Labels, Sensor
 from phylocrf.features.terms import AtBases, Term
 from phylocrf.genetic_code import NO_CODON
 from phylocrf.region import C, G, N
+from phylocrf.sites import Kind
 from phylocrf.strand import Strand
 
 # A context needs about this many sightings before it is trusted over the shorter one.
 _LEANING = 150.0
 _REACH = 3000  # far enough either way that an exon does not set its own level
+# An average intron tells no more than so many bases. Over kilobases, the chain would learn the isochores and repeats of
+# the training genes, and a model that trains itself would turn ever more such sequence into introns.
+_TELLING = 200
 _LEVELS, _LOWEST_GC, _GC_STEP = 9, 0.3, 0.04
 # Each level also learns from its neighbours and, in case it was never seen, a little from all.
 _POOLING = np.exp(-0.5 * np.subtract.outer(np.arange(_LEVELS), np.arange(_LEVELS)) ** 2) + 0.003
@@ -31,17 +35,21 @@ class Content(Sensor):
     """float32 (levels * hexamers, 4): against intergenic, at the three places in a codon and in an intron."""
 
     @classmethod
-    def tally(cls, strand: Strand, labels: Labels) -> np.ndarray:
+    def tally(cls, strand: Strand, labels: Labels) -> tuple[np.ndarray, int]:
+        """How often each symbol has each label, and the number of introns."""
         cells = _symbols(strand).astype(int) * len(Label) + labels.bases
-        return np.bincount(cells, minlength=_LEVELS * HEXAMERS * len(Label)).astype(np.int32)
+        counts = np.bincount(cells, minlength=_LEVELS * HEXAMERS * len(Label))
+        return counts.astype(np.int32).reshape(-1, len(Label)), len(labels.sites[Kind.DONOR])
 
     @classmethod
-    def fit(cls, tallies: Sequence[np.ndarray], context: Context) -> Self:
-        pooled = (_POOLING @ np.reshape(sum(tallies), (_LEVELS, -1))).reshape(_LEVELS, HEXAMERS, len(Label))
+    def fit(cls, tallies: Sequence[tuple[np.ndarray, int]], context: Context) -> Self:
+        total, introns = (np.sum(part, axis=0) for part in zip(*tallies, strict=True))
+        pooled = (_POOLING @ total.reshape(_LEVELS, -1)).reshape(_LEVELS, HEXAMERS, len(Label))
         table = np.empty((_LEVELS, HEXAMERS, Label.INTERGENIC), np.float32)
         for level, label in np.ndindex(_LEVELS, Label.INTERGENIC):
             counts = pooled[level].T
             table[level, :, label] = hexamer_log_odds(counts[label], counts[Label.INTERGENIC], _LEANING)
+        table[:, :, Label.INTRON] /= max(total[:, Label.INTRON].sum() / (_TELLING * max(introns, 1)), 1)
         # The grammar sees to stops. In an exon one is the true end, or is a codon that an intron splits.
         table[:, np.tile(context.settings.code.is_stop, NO_CODON + 1), Label.CODON_3] = 0
         return cls(table.reshape(_LEVELS * HEXAMERS, -1))
