@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from phylocrf.species_tree import build_tree
     from phylocrf.training import train
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _MODULES = {
     "Gene": "genes",
