@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from phylocrf.features.sensor import TrackSensor
-from phylocrf.features.terms import AtBases, AtSites, Term, hats, log_levels, sum_between
+from phylocrf.features.terms import AtBases, AtSites, Term, hats, log_levels
 from phylocrf.painting import paint_max, paint_sum
 from phylocrf.region import Hint
 from phylocrf.sites import Kind, Sites
@@ -39,12 +39,15 @@ _STRETCHES = {
 @dataclass(frozen=True)
 class Coverage(TrackSensor):
     def terms(self, strand: Strand) -> Iterator[Term]:
-        symbols = _symbols(strand, strand.records(self.track, Hint.COVERAGE))
+        records = strand.records(self.track, Hint.COVERAGE)
+        if not len(records):
+            return
+        symbols = _symbols(strand, records)
         yield AtBases(symbols, _CODING, _INTRON)
+        covered = np.append(0, np.cumsum(_COVERED[symbols]))
 
         def shares_covered(offsets: np.ndarray, sites: Sites, rows: np.ndarray) -> np.ndarray:
-            bounds = strand.within_piece(sites.positions[rows], offsets)
-            return sum_between(symbols, _COVERED, bounds) / np.diff(offsets)
+            return np.diff(covered[strand.within_piece(sites.positions[rows], offsets)]) / np.diff(offsets)
 
         for kind, offsets in _STRETCHES.items():
             names = tuple(f"{kind.name.lower()}_covered_from_{first}" for first in offsets[:-1])
