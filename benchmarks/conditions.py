@@ -96,11 +96,7 @@ def tracks(bench: Bench) -> None:
         yield plain.row("none")
         for condition, file in (("RNA-seq junctions", introns), ("half the reads", half), ("an empty file", empty)):
             yield spliced.row(condition, evidence=file) + spliced.gains(plain)
-        ests, peers = {}, {}
-        for part in ("train", "test"):
-            peers[part] = [f"{peer}={path}" for peer, path in peer_genes(bench, "arabidopsis", part).items()]
-            with _opened(bench, "arabidopsis", part) as (dataset, genes):
-                ests[part] = degraded.simulated_ests(dataset, genes, bench.scratch / f"{part}.psl")
+        peers, ests = _peers(bench), _ests(bench)
         combiner = Trial(bench, evidence=peers["train"])
         yield combiner.row("AUGUSTUS's and SNAP's genes", evidence=peers["test"]) + combiner.gains(plain)
         covered = Trial(bench, evidence=ests["train"])
@@ -120,6 +116,8 @@ def self_training(bench: Bench) -> None:
             yield untaught(name).row("with the alignment" if TARGETS[name] else "the genome alone")
         introns = bench.data / "arabidopsis" / "introns.gff.gz"
         yield untaught("arabidopsis", evidence=introns).row("alignment and junctions", evidence=introns)
+        for condition, own in (("AUGUSTUS's and SNAP's genes", _peers(bench)), ("simulated ESTs", _ests(bench))):
+            yield untaught("arabidopsis", evidence=own["train"]).row(f"alignment and {condition}", evidence=own["test"])
         bare = untaught("arabidopsis", genome=_unmasked(bench, "train"))
         yield bare.row("alignment, mask removed", genome=_unmasked(bench, "test"))
 
@@ -131,6 +129,19 @@ def _opened(bench: Bench, name: str, part: str, **files: Any) -> Iterator[tuple[
     tree = bench.data / name / "tree.nwk" if TARGETS[name] else None
     with Dataset.open(**bench.files(name, part) | files, tree=tree) as dataset:
         yield dataset, dataset.read_genes(bench.genes(name, part))
+
+
+def _peers(bench: Bench) -> dict[str, list[str]]:
+    found = {part: peer_genes(bench, "arabidopsis", part) for part in ("train", "test")}
+    return {part: [f"{peer}={path}" for peer, path in paths.items()] for part, paths in found.items()}
+
+
+def _ests(bench: Bench) -> dict[str, Path]:
+    files = {}
+    for part in ("train", "test"):
+        with _opened(bench, "arabidopsis", part) as (dataset, genes):
+            files[part] = degraded.simulated_ests(dataset, genes, bench.scratch / f"{part}.psl")
+    return files
 
 
 def _unmasked(bench: Bench, part: str) -> Path:

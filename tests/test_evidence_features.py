@@ -68,6 +68,15 @@ def test_given_no_evidence_it_predicts_as_a_model_trained_without(small, model):
     ]
 
 
+def test_a_model_that_trains_itself_gains_from_aligned_proteins(small):
+    half, config = small.train, {"features": {"mask": False}}
+    model = phylocrf.train(genome=half.genome, evidence=half.genes, config=config)
+    informed, plain = (
+        phylocrf.evaluate(half.genes, model.predict(half.genome, evidence=own)) for own in (half.genes, [])
+    )
+    assert informed.gene.f1 > plain.gene.f1 + 3
+
+
 def test_coverage_is_measured_beside_each_signal():
     bases = np.array(["ACGT".index(base) for base in TEXT], np.uint8)
     depths = np.array([(80, 110, Hint.COVERAGE, 0, 100), (110, 130, Hint.COVERAGE, 0, 1)], RECORD)

@@ -6,11 +6,12 @@ import numpy as np
 import pytest
 
 from phylocrf import painting
+from phylocrf.config import load_settings
 from phylocrf.features import branch_point, codons, content, gaps, phylogeny, signals, site_networks
 from phylocrf.features.kept_signals import KeptSignals
 from phylocrf.features.markov import log_conditionals
 from phylocrf.features.network import average, batch_gradients, train_networks
-from phylocrf.features.sensor import Labels
+from phylocrf.features.sensor import Context, Label, Labels
 from phylocrf.features.terms import label_marginals, sum_between
 from phylocrf.formats.newick import parse_tree
 from phylocrf.genetic_code import NO_CODON, GeneticCode
@@ -118,6 +119,20 @@ def test_gc_levels_look_at_their_own_sequence_alone():
         near = first[max(at - 3000, 0) : at + 3000]
         assert levels[at] == int(np.clip(((near == 1).sum() / (near != N).sum() - 0.3) / 0.04, 0, 8))
     assert not levels[-50:].any()
+
+
+def test_a_long_intron_tells_no_more_than_a_short_one():
+    bases = np.random.default_rng(0).choice(4, 40_000, p=[0.4, 0.1, 0.1, 0.4])
+    bases[20_000:] = np.random.default_rng(1).integers(4, size=20_000)
+    labels, context = np.repeat([Label.INTRON, Label.INTERGENIC], 20_000), Context(load_settings(), None)
+
+    def intron_scores(introns):
+        tally = content.Content.tally(strands_of(bases)[0], Labels(labels, {Kind.DONOR: np.arange(introns)}))
+        return content.Content.fit([tally], context).table[:, Label.INTRON]
+
+    assert intron_scores(400).max() > 0.3
+    assert intron_scores(400) == pytest.approx(intron_scores(100))
+    assert 4 * intron_scores(25) == pytest.approx(intron_scores(100))
 
 
 def test_a_markov_chain_leans_on_a_shorter_context_where_it_has_no_counts():

@@ -54,6 +54,18 @@ _USUAL = {
     "junctions:*.donor_expressed_300": (-3.0, 1.0),
     "junctions:*.coding_spliced_out_reads_30*": (-1.0, 1.0),
     "junctions:*": (0.0, 1.0),
+    "coverage:*.coding_covered": (1.0, 1.5),
+    "coverage:*.intron_covered": (-0.5, 1.5),
+    "coverage:*.donor_covered_from_-20": (1.0, 1.5),
+    "coverage:*.donor_covered_from_0": (-1.0, 1.5),
+    "coverage:*.acceptor_covered_from_-20": (-1.0, 1.5),
+    "coverage:*.acceptor_covered_from_0": (1.0, 1.5),
+    "coverage:*": (0.0, 1.5),
+    # Aligned proteins deserve twice as much. But with no annotation to tell them from a poor program's genes, more
+    # than this would do harm.
+    "predictions:*.coding_in_frame": (0.3, 0.7),
+    "predictions:*.intron": (1.5, 0.7),
+    "predictions:*.start": (0.5, 0.7),
     "predictions:*": (0.0, 0.7),
     "mask.*": (0.0, 1.0),
     "*": (0.0, 3.0),
@@ -62,7 +74,7 @@ _USUAL = {
 _BESIDE_CLASSIFIERS = 0.3
 # A model's own predictions can only teach it what it already believes, ever more firmly. So they may move the
 # lengths and the weights of tracks that have no usual ones, and leave the rest all but where they are.
-_LEARNED_FROM_ITSELF, _HELD = ("lengths.", "coverage:", "predictions:", "numbers:"), 3e-4
+_LEARNED_FROM_ITSELF, _HELD = ("lengths.", "numbers:"), 3e-4
 
 
 class Prior(NamedTuple):
