@@ -16,6 +16,7 @@ from phylocrf.training import blocks, fit, networks
 from phylocrf.training.completeness import filled_in
 from phylocrf.training.copies import Copies
 from phylocrf.training.examples import Example
+from phylocrf.training.priors import usual_weight
 from phylocrf.training.screening import Screened
 from tests.test_features import strands_of
 
@@ -110,6 +111,12 @@ def test_one_gene_of_one_exon_is_enough_to_run(data):
     model = fit(data[0], [gene], load_settings(), spans=[Span(gene.sequence, gene.start - 200, gene.end + 200)])
     assert np.isfinite(list(model.named_weights().values())).all()
     assert exon_f1(model, data) > 0
+
+
+@pytest.mark.parametrize("track", ["splice_sites", "conservation", "a.start", "signals.x"])
+def test_a_prior_does_not_depend_on_what_a_track_is_called(track):
+    for name in ("junctions:{}.intron_reads_4", "coverage:{}.intron_covered", "predictions:{}.stop"):
+        assert usual_weight(name.format(track)) == usual_weight(name.format("plain"))
 
 
 def test_decoys_are_drawn_by_how_much_the_screen_believes_them(monkeypatch):

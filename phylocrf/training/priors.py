@@ -26,7 +26,8 @@ _USUAL = {
     "content.intron": (0.2, 0.1),
     "flanks.*": (0.1, 0.08),
     "branch_point.*": (0.6, 0.25),
-    "*sites.*": (0.8, 0.15),
+    "sites.*": (0.8, 0.15),
+    "aligned_sites.*": (0.8, 0.15),
     "mask.coding": (-1.0, 1.0),
     "*.periodicity": (0.1, 0.05),
     "*.conservation": (0.1, 0.05),
@@ -61,8 +62,7 @@ _USUAL = {
     "coverage:*.acceptor_covered_from_-20": (-1.0, 1.5),
     "coverage:*.acceptor_covered_from_0": (1.0, 1.5),
     "coverage:*": (0.0, 1.5),
-    # Aligned proteins deserve twice as much. But with no annotation to tell them from a poor program's genes, more
-    # than this would do harm.
+    # An accurate track deserves more. But with no annotation to tell it from a poor program's genes, more does harm.
     "predictions:*.coding_in_frame": (0.3, 0.7),
     "predictions:*.intron": (1.5, 0.7),
     "predictions:*.start": (0.5, 0.7),
