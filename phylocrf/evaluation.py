@@ -235,8 +235,7 @@ def score_bins(reference: Iterable[Gene], predicted: Iterable[Gene]) -> tuple[np
     (3, SCORE_BINS): in each bin of equal width the number of transcripts, their total score, and how many are exact;
     and the gap between mean score and share of exact ones, averaged over the bins by their counts.
     """
-    true = {(own.sequence, own.strand, own.exons) for gene in reference for own in gene.transcripts}
-    called = [own for gene in predicted for own in gene.transcripts]
+    true, called = _chains(reference), [own for gene in predicted for own in gene.transcripts]
     scores = np.array([own.score or 0 for own in called])
     exact = np.array([(own.sequence, own.strand, own.exons) in true for own in called], float)
     bins = np.array([np.histogram(scores, SCORE_BINS, (0, 1), weights=own)[0] for own in (None, scores, exact)])

@@ -7,6 +7,7 @@ import numpy as np
 
 from phylocrf.compiled import kernel
 from phylocrf.genetic_code import NO_CODON, GeneticCode, read_codons
+from phylocrf.painting import paint_max
 from phylocrf.phylogeny.columns import Columns, distinct_columns
 from phylocrf.phylogeny.relatives import Relatives
 from phylocrf.pileup import Pileup, pile_up
@@ -61,6 +62,11 @@ class Strand:
         """(positions, offsets): their sums, stopping at the ends of the sequence that each position lies in."""
         piece = self.pieces[np.searchsorted(self.pieces[:, 0], positions, side="right") - 1]
         return np.clip(positions[:, None] + offsets, piece[:, :1], piece[:, 1:])
+
+    def deepest(self, starts: np.ndarray, ends: np.ndarray, depths: np.ndarray, offsets: tuple[int, int]) -> np.ndarray:
+        """At each base, the greatest depth of the intervals that hold it once their ends are moved by the offsets."""
+        left, right = (self.within_piece(at, np.array([by])) for at, by in zip((starts, ends), offsets, strict=True))
+        return paint_max(len(self), left.ravel(), right.ravel(), depths)
 
 
 def both_strands(region: Region, code: GeneticCode, relatives: Relatives | None) -> tuple[Strand, Strand]:

@@ -11,9 +11,8 @@ from phylocrf.decoding import Decoding
 from phylocrf.features.coverage import Coverage
 from phylocrf.features.terms import AtSites
 from phylocrf.formats.annotation import read_genes
-from phylocrf.region import RECORD, A, C, Evidence, Hint, Region, Span, T
-from phylocrf.strand import both_strands
-from tests.test_features import CODE
+from phylocrf.region import RECORD, A, C, Evidence, Hint, Span, T
+from tests.test_features import strands_of
 from tests.test_grammar import graph_of
 
 TEXT = "C" * 100 + "ATGGAC" + "GT" + "C" * 60 + "AG" + "CCCTAA" + "C" * 20
@@ -80,9 +79,9 @@ def test_a_model_that_trains_itself_gains_from_aligned_proteins(small):
 def test_coverage_is_measured_beside_each_signal():
     bases = np.array(["ACGT".index(base) for base in TEXT], np.uint8)
     depths = np.array([(80, 110, Hint.COVERAGE, 0, 100), (110, 130, Hint.COVERAGE, 0, 1)], RECORD)
-    region = Region((Span("", 0, len(bases)),), bases, bases < 0, bases[:0, None], {"est": Evidence("", 1, depths)})
+    strand = replace(strands_of(bases)[0], evidence={"est": Evidence("", 1, depths)})
     sites, found = graph_of(TEXT).sites[0], {}
-    for term in Coverage("est").terms(both_strands(region, CODE, None)[0]):
+    for term in Coverage("est").terms(strand):
         if isinstance(term, AtSites):
             found |= dict(zip(term.names, term.columns(sites)[0], strict=True))
     assert {name: share for name, share in found.items() if share} == pytest.approx(

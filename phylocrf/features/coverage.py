@@ -8,7 +8,7 @@ import numpy as np
 
 from phylocrf.features.sensor import TrackSensor
 from phylocrf.features.terms import AtBases, AtSites, Term, hats, log_levels
-from phylocrf.painting import paint_max, paint_sum
+from phylocrf.painting import paint_sum
 from phylocrf.region import Hint
 from phylocrf.sites import Kind, Sites
 from phylocrf.strand import Strand
@@ -61,6 +61,5 @@ def _symbols(strand: Strand, records: np.ndarray) -> np.ndarray:
     starts = np.flatnonzero(np.diff(here, prepend=0) != 0)
     ends = np.append(starts, len(strand))[1:]
     starts, ends = starts[here[starts] > 0], ends[here[starts] > 0]
-    left, right = strand.within_piece(starts, np.array([-_NEARBY])), strand.within_piece(ends, np.array([_NEARBY]))
-    near = paint_max(len(strand), left.ravel(), right.ravel(), here[starts])
+    near = strand.deepest(starts, ends, here[starts], (-_NEARBY, _NEARBY))
     return here * _LEVELS + near.astype(np.uint16)

@@ -58,9 +58,12 @@ class Junctions(TrackSensor):
         own, opposite = (strand.records(self.track, Hint.INTRON, side) for side in (1, -1))
         over = paint_max(len(strand), own["start"], own["end"], own["value"])
         near, near_opposite = (
-            _deepest(strand, records, ("start", "end"), (-_LOCUS, _LOCUS)) for records in (own, opposite)
+            strand.deepest(records["start"], records["end"], records["value"], (-_LOCUS, _LOCUS))
+            for records in (own, opposite)
         )
-        beside = {name: _deepest(strand, own, (end, end), reach) for name, (end, reach) in _BESIDE.items()}
+        beside = {
+            name: strand.deepest(own[end], own[end], own["value"], reach) for name, (end, reach) in _BESIDE.items()
+        }
         yield AtBases(log_levels(over, _LEVELS) * _LEVELS + log_levels(near, _LEVELS), _CODING, _INTRON)
 
         def at_junctions(sites: Sites, rows: np.ndarray) -> dict[str, np.ndarray]:
@@ -93,12 +96,6 @@ class Junctions(TrackSensor):
         yield AtSites.named("junctions", at_junctions)
         for kind in SIGNALS:
             yield AtSites.named(kind, partial(at_signal, kind))
-
-
-def _deepest(strand: Strand, introns: np.ndarray, ends: tuple[str, str], offsets: tuple[int, int]) -> np.ndarray:
-    """At each base, the reads of the deepest junction whose two `ends`, moved by the offsets, enclose it."""
-    left, right = (strand.within_piece(introns[end], np.array([by])) for end, by in zip(ends, offsets, strict=True))
-    return paint_max(len(strand), left.ravel(), right.ravel(), introns["value"])
 
 
 def _reads_at(strand: Strand, track: str, kind: Kind, positions: np.ndarray) -> np.ndarray:
