@@ -13,10 +13,10 @@ from benchmarks.peers import peer_genes
 from phylocrf import Gene, Model, evaluate
 from phylocrf.config import load_settings
 from phylocrf.dataset import Dataset
-from phylocrf.decoding import Decoding
 from phylocrf.evaluation import score_bins
-from phylocrf.formats.annotation import read_genes
-from phylocrf.region import ALIGNMENT
+from phylocrf.formats.genes.read import read_genes
+from phylocrf.genome.region import ALIGNMENT
+from phylocrf.model.decoding import Decoding
 from phylocrf.training import fit
 
 _HEADER = ["Set", "Condition", "Gene F1", "Exon F1", "Calibration gap", "Training CPU s"]

@@ -9,9 +9,9 @@ import numpy as np
 
 from benchmarks.measure import measure, phylocrf, table
 from phylocrf.dataset import Dataset
+from phylocrf.dataset.species_tree import aligned_sample, dataset_species, fitted_tree
 from phylocrf.formats.newick import read_tree
-from phylocrf.region import Span
-from phylocrf.species_tree import aligned_sample, dataset_species, fitted_tree
+from phylocrf.genome.region import Span
 from tests.alignments import read_bigwig, read_wiggle, splits, texts, write_fasta, write_maf, write_mod
 
 

@@ -9,10 +9,10 @@ import numpy as np
 from xopen import xopen
 
 from phylocrf.dataset import Dataset
-from phylocrf.genes import Gene, Transcript
-from phylocrf.genetic_code import GeneticCode
-from phylocrf.region import Region, Span
-from phylocrf.strand import both_strands
+from phylocrf.genome.genes import Gene, Transcript
+from phylocrf.genome.genetic_code import GeneticCode
+from phylocrf.genome.region import Region, Span
+from phylocrf.grammar.strand import both_strands
 
 
 def some(genes: Sequence[Gene], count: int) -> list[Gene]:

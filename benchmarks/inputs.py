@@ -15,9 +15,9 @@ from xopen import xopen
 from benchmarks.measure import Cost, flags, phylocrf
 from phylocrf.dataset import Dataset
 from phylocrf.formats.newick import parse_tree
-from phylocrf.phylogeny.simulation import evolve
+from phylocrf.genome.region import BASE_BITS, N, Span
 from phylocrf.phylogeny.substitution import SubstitutionModel
-from phylocrf.region import BASE_BITS, N, Span
+from tests.simulation import evolve
 
 TARGETS = {"arabidopsis": "athaliana", "human": "hg38", "aspergillus": "anidulans", "cryptococcus": None}
 _LETTERS = np.frombuffer(b"ACGTN--", np.uint8)

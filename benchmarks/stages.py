@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from benchmarks.inputs import Bench
 
 # Shared pieces, whose time counts for the stage that calls them.
-_SHARED = ("parallel", "region", "segments", "genes", "painting", "features.terms", "features.markov")
+_SHARED = ("parallel", "genome.region", "genome.genes", "genome.intervals", "sensors.terms")
 _LEAST_SHARE = 0.015
 
 

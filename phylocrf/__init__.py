@@ -6,42 +6,42 @@ Each name is imported when it is first used, so that a command pays only for wha
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from phylocrf.version import __version__
+
 if TYPE_CHECKING:
-    from phylocrf.aligner import align
-    from phylocrf.annotation import annotate
-    from phylocrf.checking import check
     from phylocrf.config import Settings
-    from phylocrf.conservation import conserve
+    from phylocrf.dataset.species_tree import build_tree
     from phylocrf.errors import InputError
     from phylocrf.evaluation import evaluate
     from phylocrf.example import run_example
-    from phylocrf.experiment import run_experiment
-    from phylocrf.genes import Gene, Transcript
-    from phylocrf.model import Model
+    from phylocrf.genome.genes import Gene, Transcript
     from phylocrf.prediction import Prediction, predict
-    from phylocrf.report.plot import plot
-    from phylocrf.species_tree import build_tree
+    from phylocrf.predictor import Model
     from phylocrf.training import train
-
-__version__ = "0.2.0"
+    from phylocrf.workflows.aligner import align
+    from phylocrf.workflows.annotate import annotate
+    from phylocrf.workflows.check import check
+    from phylocrf.workflows.conservation import conserve
+    from phylocrf.workflows.experiment import run_experiment
+    from phylocrf.workflows.plot import plot
 
 _MODULES = {
-    "Gene": "genes",
+    "Gene": "genome.genes",
     "InputError": "errors",
-    "Model": "model",
+    "Model": "predictor",
     "Prediction": "prediction",
     "Settings": "config",
-    "Transcript": "genes",
-    "align": "aligner",
-    "annotate": "annotation",
-    "build_tree": "species_tree",
-    "check": "checking",
-    "conserve": "conservation",
+    "Transcript": "genome.genes",
+    "align": "workflows.aligner",
+    "annotate": "workflows.annotate",
+    "build_tree": "dataset.species_tree",
+    "check": "workflows.check",
+    "conserve": "workflows.conservation",
     "evaluate": "evaluation",
-    "plot": "report.plot",
+    "plot": "workflows.plot",
     "predict": "prediction",
     "run_example": "example",
-    "run_experiment": "experiment",
+    "run_experiment": "workflows.experiment",
     "train": "training",
 }
 __all__ = list(_MODULES)

@@ -8,8 +8,8 @@ import msgspec
 from msgspec import Meta
 
 from phylocrf.errors import InputError
-from phylocrf.genetic_code import GeneticCode
-from phylocrf.typed_yaml import convert, read_yaml
+from phylocrf.formats.yaml import convert, read_yaml
+from phylocrf.genome.genetic_code import GeneticCode
 
 Preset = Literal["phylocrf", "linear-chain", "phylohmm", "ghmm"]
 

@@ -11,9 +11,9 @@ from itertools import accumulate
 import numpy as np
 
 from phylocrf.errors import InputError
-from phylocrf.formats.annotation import read_genes
 from phylocrf.formats.files import FilePath
-from phylocrf.genes import Gene, Interval, Transcript
+from phylocrf.formats.genes.read import read_genes
+from phylocrf.genome.genes import Gene, Interval, Transcript
 
 log = logging.getLogger(__name__)
 

@@ -4,11 +4,11 @@ import logging
 import shutil
 from pathlib import Path
 
-from phylocrf.experiment import run_experiment
 from phylocrf.formats.files import FilePath, atomic
 from phylocrf.parallel import Progress
 from phylocrf.report.comparison import Comparison
-from phylocrf.steps import make_folder
+from phylocrf.workflows.cache import make_folder
+from phylocrf.workflows.experiment import run_experiment
 
 log = logging.getLogger(__name__)
 

@@ -4,8 +4,8 @@ import numpy as np
 import pybigtools
 
 from phylocrf.formats.newick import parse_tree
-from phylocrf.phylogeny.simulation import evolve
 from phylocrf.phylogeny.substitution import SubstitutionModel
+from tests.simulation import evolve
 
 TREE = parse_tree("((a:0.1,b:0.15):0.08,(c:0.2,(d:0.05,e:0.12):0.1):0.04);")
 SPECIES = ("b", "e", "a", "d", "c")

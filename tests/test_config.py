@@ -2,8 +2,8 @@ import pytest
 
 from phylocrf import InputError
 from phylocrf.config import Features, load_settings
-from phylocrf.features import FAMILIES
-from phylocrf.genetic_code import GeneticCode
+from phylocrf.genome.genetic_code import GeneticCode
+from phylocrf.sensors.registry import FAMILIES
 
 
 def test_presets_fill_in_what_is_not_said():

@@ -8,9 +8,9 @@ import pytest
 
 from phylocrf.errors import InputError
 from phylocrf.evaluation import evaluate
-from phylocrf.formats.annotation import read_genes
-from phylocrf.formats.output import write_genes
-from phylocrf.genes import Gene, Transcript
+from phylocrf.formats.genes.read import read_genes
+from phylocrf.formats.genes.write import write_genes
+from phylocrf.genome.genes import Gene, Transcript
 from tests.formats.made_up import GFF3, GTF, write
 
 

@@ -7,9 +7,9 @@ from typing import Annotated
 
 import typer
 
-from phylocrf import __version__
 from phylocrf.cli import alignments, genes, workflows
 from phylocrf.cli.console import reporting
+from phylocrf.version import __version__
 
 _M_TOP_PAD, _M_MMAP_THRESHOLD = -2, -3  # from glibc's malloc.h
 

@@ -10,22 +10,22 @@ from typing import Any, Self
 import numpy as np
 
 from phylocrf.dataset.alignment import Alignment
-from phylocrf.dataset.annotated import reconcile, span_bases
+from phylocrf.dataset.annotation import reconcile, span_bases
 from phylocrf.dataset.evidence import read_tracks
 from phylocrf.dataset.genome import Genome, unpack_bases
 from phylocrf.dataset.names import listing
 from phylocrf.dataset.store import Store
 from phylocrf.dataset.track import Track
 from phylocrf.errors import InputError
-from phylocrf.formats.annotation import read_genes
 from phylocrf.formats.fasta import LOWER_CASE
 from phylocrf.formats.files import FilePath
+from phylocrf.formats.genes.read import read_genes
 from phylocrf.formats.newick import read_tree
-from phylocrf.genes import Gene, Transcript
-from phylocrf.genetic_code import GeneticCode
+from phylocrf.genome.genes import Gene, Transcript
+from phylocrf.genome.genetic_code import GeneticCode
+from phylocrf.genome.region import ABSENT, ALIGNMENT, MASK, SPACER, Region, Span
+from phylocrf.genome.rules import defect
 from phylocrf.phylogeny.tree import Tree
-from phylocrf.region import ABSENT, ALIGNMENT, MASK, SPACER, Region, Span
-from phylocrf.usable import defect
 
 Paths = FilePath | Iterable[FilePath] | None
 

@@ -8,13 +8,13 @@ import numpy as np
 
 from phylocrf.compiled import kernel
 from phylocrf.dataset.genome import Genome, unpack_bases
+from phylocrf.dataset.maf_names import Naming, choose_naming
 from phylocrf.dataset.names import listing, unknown_sequences
-from phylocrf.dataset.species import Naming, choose_naming
 from phylocrf.dataset.store import ROW_LENGTH
 from phylocrf.errors import InputError
 from phylocrf.formats.files import FilePath, Source, split_name
 from phylocrf.formats.maf import LEADING_SHIFT, Blocks, read_maf
-from phylocrf.region import ABSENT, BASE_BITS, INSERTION_SHIFT, N, Span
+from phylocrf.genome.region import ABSENT, BASE_BITS, INSERTION_SHIFT, N, Span
 
 log = logging.getLogger(__name__)
 

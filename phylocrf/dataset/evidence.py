@@ -6,20 +6,28 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from phylocrf.dataset.annotated import span_bases, with_stop
+from phylocrf.dataset.annotation import span_bases, with_stop
 from phylocrf.dataset.genome import Genome, unpack_bases
 from phylocrf.dataset.names import unknown_sequences
 from phylocrf.dataset.track import LEVELS, Track, pooled
 from phylocrf.errors import InputError
-from phylocrf.formats.annotation import parse_genes
-from phylocrf.formats.claims import GENES, KINDS, STRANDS, TRANSCRIPTS, Batch, Claim, in_batches
-from phylocrf.formats.evidence import choose_reader
+from phylocrf.formats.evidence.detect import choose_reader
+from phylocrf.formats.evidence.records import (
+    GENES,
+    KINDS,
+    STRANDS,
+    TRANSCRIPTS,
+    EvidenceRecord,
+    RecordBatch,
+    in_batches,
+)
 from phylocrf.formats.files import FilePath, Source, split_name
-from phylocrf.formats.gff3 import phases
-from phylocrf.genes import Transcript
-from phylocrf.genetic_code import GeneticCode
-from phylocrf.region import ALIGNMENT, MASK, RECORD, Hint
-from phylocrf.usable import MIN_INTRON, START_CODON, coding_bases, codons
+from phylocrf.formats.genes.gff3 import phases
+from phylocrf.formats.genes.read import parse_genes
+from phylocrf.genome.genes import Transcript
+from phylocrf.genome.genetic_code import GeneticCode
+from phylocrf.genome.region import ALIGNMENT, MASK, RECORD, Hint
+from phylocrf.genome.rules import MIN_INTRON, START_CODON, coding_bases, codons
 
 log = logging.getLogger(__name__)
 
@@ -52,7 +60,7 @@ def read_tracks(items: Sequence[FilePath], genome: Genome, code: GeneticCode | N
     return dict(sorted(tracks.items()))
 
 
-def _batches(source: Source, genome: Genome, code: GeneticCode | None) -> Iterator[Batch]:
+def _batches(source: Source, genome: Genome, code: GeneticCode | None) -> Iterator[RecordBatch]:
     if reader := choose_reader(source):
         return reader(source)
     transcripts = [transcript for gene in parse_genes(source) for transcript in gene.transcripts]
@@ -62,7 +70,7 @@ def _batches(source: Source, genome: Genome, code: GeneticCode | None) -> Iterat
     return in_batches(GENES, (claim for one in transcripts for claim in _gene_claims(one, genome, code)))
 
 
-def _gene_claims(transcript: Transcript, genome: Genome, code: GeneticCode) -> Iterator[Claim]:
+def _gene_claims(transcript: Transcript, genome: Genome, code: GeneticCode) -> Iterator[EvidenceRecord]:
     """An aligned protein can end anywhere, so start and stop codons are claimed only where the genome has them."""
     sequence, strand = transcript.sequence, STRANDS[transcript.strand]
     if sequence in genome.lengths and len(span_bases(transcript, genome)) and transcript.coding_length >= 3:
@@ -90,7 +98,7 @@ class _Loader:
         self.held: dict[str, list[np.ndarray]] = defaultdict(list)
         self.sites: dict[str, np.ndarray] = defaultdict(lambda: np.empty(0, RECORD))
 
-    def load(self, batches: Iterable[Batch]) -> None:
+    def load(self, batches: Iterable[RecordBatch]) -> None:
         for batch in batches:
             if len(batch.records):
                 if batch.kind not in self.tracks:
@@ -104,7 +112,7 @@ class _Loader:
         for kind, sites in self.sites.items():
             self.tracks[kind].add_sites(self._oriented(sites, kind))
 
-    def _placed(self, batch: Batch) -> np.ndarray:
+    def _placed(self, batch: RecordBatch) -> np.ndarray:
         """The records that fit the genome, at their addresses."""
         used = np.flatnonzero(np.bincount(batch.sequences))
         names = [batch.names[index] for index in used.tolist()]

@@ -8,7 +8,7 @@ from phylocrf.dataset.store import Store
 from phylocrf.errors import InputError
 from phylocrf.formats.fasta import LOWER_CASE, read_fasta
 from phylocrf.formats.files import CHUNK, FilePath, Source
-from phylocrf.region import ABSENT, BASE_BITS, N, Span
+from phylocrf.genome.region import ABSENT, BASE_BITS, N, Span
 
 log = logging.getLogger(__name__)
 

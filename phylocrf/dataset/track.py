@@ -11,8 +11,9 @@ from itertools import product
 import numpy as np
 
 from phylocrf.dataset.store import NEAR, SLAB, Store
-from phylocrf.formats.claims import TRANSCRIPTS, runs
-from phylocrf.region import RECORD, Evidence, Hint
+from phylocrf.formats.evidence.records import TRANSCRIPTS
+from phylocrf.genome.intervals import runs
+from phylocrf.genome.region import RECORD, Evidence, Hint
 
 LEVELS = (Hint.COVERAGE.value, Hint.NUMBER.value)
 """The hints that are summed base by base."""

@@ -1,7 +1,6 @@
-"""bigWig. pybigtools reads it; its writer is not used, as it loses sequences beyond 65,535."""
+"""Writes bigWig. The writer of pybigtools is not used, as it loses sequences beyond 65,535."""
 
 import struct
-import tempfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -10,9 +9,9 @@ from typing import IO
 import numpy as np
 
 from phylocrf.errors import InputError
-from phylocrf.formats.claims import MAX_VALUE, NUMBERS, Batch, runs
-from phylocrf.formats.files import FilePath, Source, atomic, temporary_space
-from phylocrf.region import Hint, Span
+from phylocrf.formats.files import FilePath, atomic
+from phylocrf.genome.intervals import runs
+from phylocrf.genome.region import Hint, Span
 
 MAGIC = (struct.pack("<I", 0x888FFC26), struct.pack(">I", 0x888FFC26))
 MAX_LENGTH = (1 << 32) - 1
@@ -36,25 +35,6 @@ _BIN = np.dtype(
 )
 _BLOCK = np.dtype([("bounds", "<u4", 4), ("offset", "<u8"), ("size", "<u8")])
 """`bounds` are the first sequence and base, and the last sequence and its end."""
-
-
-def read_bigwig(source: Source) -> Iterator[Batch]:
-    import pybigtools
-
-    with temporary_space(), tempfile.TemporaryFile() as copy:  # The format needs to seek, and the source may be a pipe.
-        copy.writelines(source.chunks())
-        copy.seek(0)
-        try:
-            track = pybigtools.open(copy)
-            for name, length in track.chroms().items():
-                for start in range(0, length, WINDOW):
-                    values = track.values(name, start, min(start + WINDOW, length), fillna=0)
-                    records = runs(np.clip(values, -MAX_VALUE, MAX_VALUE), start, Hint.NUMBER, 0)
-                    yield Batch(NUMBERS, [name], np.zeros(len(records), np.int64), records)
-        except (KeyboardInterrupt, GeneratorExit, SystemExit):
-            raise
-        except BaseException as error:  # A panic in the library is no Exception.
-            raise InputError(f"the bigWig file is damaged: {error}", source.path) from None
 
 
 def write_bigwig(path: FilePath, lengths: Mapping[str, int], pieces: Iterable[tuple[Span, np.ndarray]]) -> None:

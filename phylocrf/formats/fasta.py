@@ -6,8 +6,8 @@ import numpy as np
 
 from phylocrf.errors import InputError
 from phylocrf.formats.files import MAX_LINE, Source, decode
-from phylocrf.formats.gff3 import escape
-from phylocrf.region import A, C, G, N, T
+from phylocrf.formats.genes.gff3 import escape
+from phylocrf.genome.region import A, C, G, N, T
 
 LOWER_CASE = 8
 """Added to the code of A, C, G or T."""

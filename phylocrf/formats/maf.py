@@ -10,7 +10,7 @@ from phylocrf.compiled import kernel
 from phylocrf.errors import InputError
 from phylocrf.formats.fasta import CODES, NOT_DNA
 from phylocrf.formats.files import FilePath, Source, decode
-from phylocrf.region import BASE_BITS, GAP, INSERTION_SHIFT, N, T
+from phylocrf.genome.region import BASE_BITS, GAP, INSERTION_SHIFT, N, T
 
 MAX_BLOCK = 1 << 31
 """Bytes in a block, which is held whole. AnchorWave writes one block for a chromosome."""

@@ -5,25 +5,32 @@ from collections.abc import Mapping
 import numpy as np
 
 from phylocrf.compiled import kernel
-from phylocrf.genetic_code import GeneticCode
-from phylocrf.region import A, C, G, Hint, N, T
-from phylocrf.sites import AFTER, BEFORE, EXON, Kind, Sites
-from phylocrf.strand import Strand
+from phylocrf.genome.genetic_code import GeneticCode
+from phylocrf.genome.region import A, C, G, Hint, N, T
+from phylocrf.grammar.sites import AFTER, BEFORE, EXON, SiteKind, Sites
+from phylocrf.grammar.strand import Strand
 
 SHORTEST_GAP = 10
 """This many unknown bases in a row are an assembly gap, as at the INSDC. Fewer are unread bases inside an exon."""
 
-_LEAVE = 1 << Kind.LEAVE_EXON | 1 << Kind.LEAVE_INTRON
-_ENTER = 1 << Kind.ENTER_EXON | 1 << Kind.ENTER_INTRON
-_KINDS = len(Kind)
-_STOP, _DONOR, _ACCEPTOR, _START = Kind.STOP.value, Kind.DONOR.value, Kind.ACCEPTOR.value, Kind.START.value
-_WALL = Kind.WALL.value
+_LEAVE = 1 << SiteKind.LEAVE_EXON | 1 << SiteKind.LEAVE_INTRON
+_ENTER = 1 << SiteKind.ENTER_EXON | 1 << SiteKind.ENTER_INTRON
+_KINDS = len(SiteKind)
+_STOP, _DONOR, _ACCEPTOR, _START = (
+    SiteKind.STOP.value,
+    SiteKind.DONOR.value,
+    SiteKind.ACCEPTOR.value,
+    SiteKind.START.value,
+)
+_WALL = SiteKind.WALL.value
 
 
-def find_sites(strand: Strand, signals: Mapping[Kind, np.ndarray], junctions: np.ndarray, cuts: np.ndarray) -> Sites:
+def find_sites(
+    strand: Strand, signals: Mapping[SiteKind, np.ndarray], junctions: np.ndarray, cuts: np.ndarray
+) -> Sites:
     """`signals` holds the positions of each kind, every stop among them. `cuts` are treated as ends of sequences."""
     marks = np.zeros(len(strand) + 1, np.uint16)
-    for kind, positions in (*signals.items(), (Kind.DONOR, junctions[:, 0]), (Kind.ACCEPTOR, junctions[:, 1])):
+    for kind, positions in (*signals.items(), (SiteKind.DONOR, junctions[:, 0]), (SiteKind.ACCEPTOR, junctions[:, 1])):
         marks[positions] |= 1 << kind.value
     marks[-1] &= 1 << _STOP  # nothing may begin beyond the last wall
     marks[np.append(strand.pieces, cuts)] |= 1 << _WALL

@@ -8,9 +8,9 @@ import numpy as np
 
 from phylocrf.compiled import kernel
 from phylocrf.crf.lattice import Lattice
-from phylocrf.segments import BIN_OF, BINS, SEGMENT_BETWEEN, Segment
-from phylocrf.sites import AFTER, BEFORE, EXON, INTERGENIC, INTRON, Kind, Sites
-from phylocrf.usable import MAX_EXON, MIN_EXON
+from phylocrf.genome.rules import MAX_EXON, MIN_EXON
+from phylocrf.grammar.segments import BIN_OF, BINS, SEGMENT_BETWEEN, Segment
+from phylocrf.grammar.sites import AFTER, BEFORE, EXON, INTERGENIC, INTRON, SiteKind, Sites
 
 # An exon may skip this many other ends. No real gene comes near; a satellite without stops would cost their square.
 _MOST_PARTNERS = 2000
@@ -19,7 +19,7 @@ _STOP_SETS = 32  # no genetic code has more than five stops
 # Channels carry a state from one site to the next: exons by strand and lane, introns by strand and phase, and then
 # the one between genes, in which the strands meet.
 _FIRST_INTRON, _BETWEEN_GENES = 6, 12
-_KINDS, _WALL = len(Kind), Kind.WALL.value
+_KINDS, _WALL = len(SiteKind), SiteKind.WALL.value
 _INTRON, _CUT_EXON = Segment.INTRON.value, Segment.CUT_EXON.value
 _LINK, _OPEN_INTRON, _INTERGENIC = (own * BINS for own in (Segment.LINK, Segment.OPEN_INTRON, Segment.INTERGENIC))
 
@@ -51,7 +51,7 @@ class _Merged(NamedTuple):
 
     positions: np.ndarray
     kinds: np.ndarray
-    """`len(Kind)` is added for the minus strand."""
+    """`len(SiteKind)` is added for the minus strand."""
     phases: np.ndarray
     frames: np.ndarray
     stops: np.ndarray
@@ -100,7 +100,7 @@ def _segments() -> np.ndarray:
     """The segment between a left and a right site of one strand, by their merged kinds."""
     cut = {EXON: Segment.CUT_EXON, INTRON: Segment.OPEN_INTRON, INTERGENIC: Segment.INTERGENIC}
     table = np.zeros((2, _KINDS, 2, _KINDS), np.int32)
-    for first, second in product(Kind, Kind):
+    for first, second in product(SiteKind, SiteKind):
         table[0, first, 0, second] = table[1, second, 1, first] = SEGMENT_BETWEEN.get(
             (first, second), cut[AFTER[first]]
         )

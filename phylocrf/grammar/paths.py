@@ -6,15 +6,15 @@ from functools import cached_property
 import numpy as np
 
 from phylocrf.crf.lattice import Posterior
-from phylocrf.genes import Transcript
+from phylocrf.genome.genes import Transcript
 from phylocrf.grammar.graph import Graph
-from phylocrf.segments import BINS, EXONS, Segment
-from phylocrf.sites import AFTER, BEFORE, INTERGENIC, Kind
+from phylocrf.grammar.segments import BINS, EXONS, Segment
+from phylocrf.grammar.sites import AFTER, BEFORE, INTERGENIC, SiteKind
 
 _IS_EXON = np.isin(np.arange(len(Segment)), (*EXONS, Segment.CUT_EXON))
 
 
-class Paths:
+class GenePaths:
     """A graph's nodes and edges in the terms of genes, left to right along the plus strand."""
 
     def __init__(self, graph: Graph, posterior: Posterior) -> None:
@@ -57,8 +57,8 @@ class Paths:
             strand="-" if self.minus[first] else "+",
             exons=tuple(zip(self.positions[lefts].tolist(), self.positions[rights].tolist(), strict=True)),
             phase=int(-self.phases[first] % 3),
-            has_start=bool(self.kinds[first] == Kind.START.value),
-            has_stop=bool(self.kinds[last] == Kind.STOP.value),
+            has_start=bool(self.kinds[first] == SiteKind.START.value),
+            has_stop=bool(self.kinds[last] == SiteKind.STOP.value),
             posterior=self.posterior.probability(edges),
             exon_posteriors=tuple((self.posterior.shares[exons] * self.posterior.nodes[rights]).tolist()),
             supported_introns=int(self.is_junction[self.lattice.targets[edges]].sum()),

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from phylocrf.compiled import kernel
-from phylocrf.region import BASE_BITS, N
+from phylocrf.genome.region import BASE_BITS, N
 
 MISSING = N
 """An unknown base, a gap and an absent species are all the same to a substitution model."""

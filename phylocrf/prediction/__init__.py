@@ -5,29 +5,27 @@ from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from threadpoolctl import threadpool_limits
 
-from phylocrf import windows
 from phylocrf.dataset import Dataset, Paths
-from phylocrf.decoding import Decoding
 from phylocrf.errors import InputError
 from phylocrf.formats.files import FilePath
+from phylocrf.genome import windows
+from phylocrf.genome.region import Span
+from phylocrf.model.decoding import Decoding
+from phylocrf.model.gene_model import GeneModel
 from phylocrf.parallel import Progress, in_order, usable_cores
 from phylocrf.prediction import workers
 from phylocrf.prediction.inputs import check_inputs, open_inputs
 from phylocrf.prediction.result import Prediction
 from phylocrf.prediction.stitching import stitch
-from phylocrf.prediction.stretch import Call, Stretch
-from phylocrf.region import Span
-
-if TYPE_CHECKING:
-    from phylocrf.model import Model
+from phylocrf.prediction.window_calls import Call, WindowCalls
 
 
 def predict(
-    model: "Model",
+    model: GeneModel,
     genome: FilePath | None = None,
     alignment: Paths = (),
     *,
@@ -45,7 +43,7 @@ def predict(
 
 
 def predict_dataset(
-    model: "Model",
+    model: GeneModel,
     dataset: Dataset,
     *,
     regions: str | Span | Iterable[str | Span] | None = None,
@@ -87,7 +85,7 @@ def predict_dataset(
 
 def _parse_batch(
     parse_region: workers.RegionParser, dataset: Dataset, informants: Sequence[str], batch: windows.Batch
-) -> list[Stretch]:
+) -> list[WindowCalls]:
     """Sequences are parsed together only if they have the same inputs, for those choose the model's weights."""
     alike = defaultdict(list)
     for span in batch:
@@ -99,14 +97,14 @@ def _parse_batch(
 
 def _parse_all(
     parse: workers.BatchParser, batches: Sequence[windows.Batch], threads: int, progress: Progress | None
-) -> Generator[Stretch, None, None]:
+) -> Generator[WindowCalls, None, None]:
     for done, stretches in enumerate(in_order(parse, batches, threads), 1):
         if progress:
             progress("predicting", done, len(batches))
         yield from stretches
 
 
-def _within(stretches: Iterable[Stretch], wanted: Mapping[str, Sequence[Span]]) -> Iterator[Stretch]:
+def _within(stretches: Iterable[WindowCalls], wanted: Mapping[str, Sequence[Span]]) -> Iterator[WindowCalls]:
     """The wanted bases. Each gene that overlaps them is kept whole, and comes once."""
     for stretch in stretches:
         calls = stretch.calls
@@ -118,7 +116,7 @@ def _within(stretches: Iterable[Stretch], wanted: Mapping[str, Sequence[Span]]) 
                 yield stretch.part(start, end)._replace(calls=here)
 
 
-def _probable(stretch: Stretch, min_probability: float) -> Stretch:
+def _probable(stretch: WindowCalls, min_probability: float) -> WindowCalls:
     if not min_probability:
         return stretch
     calls = []
@@ -130,7 +128,7 @@ def _probable(stretch: Stretch, min_probability: float) -> Stretch:
     return stretch._replace(calls=calls)
 
 
-def _named(stretches: Iterable[Stretch], prefix: str) -> Iterator[Stretch]:
+def _named(stretches: Iterable[WindowCalls], prefix: str) -> Iterator[WindowCalls]:
     count = 0
     for stretch in stretches:
         for index, (gene, coding_sequences) in enumerate(stretch.calls):

@@ -3,16 +3,14 @@
 import logging
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from phylocrf.dataset import Dataset, Paths, as_paths
 from phylocrf.dataset.names import listing
 from phylocrf.errors import InputError
 from phylocrf.formats.files import FilePath
 from phylocrf.formats.newick import read_tree
-
-if TYPE_CHECKING:
-    from phylocrf.model import Model
+from phylocrf.model.gene_model import GeneModel
 
 log = logging.getLogger(__name__)
 
@@ -21,8 +19,8 @@ _RETRAIN = "train a model with such evidence, or leave it out"
 
 @contextmanager
 def open_inputs(
-    model: "Model", genome: FilePath | None, alignment: Paths, tree: Any, target: str | None, evidence: Paths
-) -> Iterator[tuple["Model", Dataset]]:
+    model: GeneModel, genome: FilePath | None, alignment: Paths, tree: Any, target: str | None, evidence: Paths
+) -> Iterator[tuple[GeneModel, Dataset]]:
     """The inputs, and the model as it applies to their species."""
     alignment, evidence = as_paths(alignment), as_paths(evidence)
     if evidence and not model.tracks:
@@ -52,7 +50,7 @@ def check_tracks(trained: Mapping[str, str], given: Mapping[str, str]) -> None:
             raise InputError(f"{problem}: give it as {advice}" if advice else f"{problem}: {_RETRAIN}")
 
 
-def check_inputs(model: "Model", dataset: Dataset) -> None:
+def check_inputs(model: GeneModel, dataset: Dataset) -> None:
     """A dataset may serve several models, so it may hold tracks and informants that this one does not use."""
     check_tracks(model.tracks, {name: kind for name, kind in dataset.tracks.items() if name in model.tracks})
     for name in model.tracks:

@@ -15,11 +15,11 @@ from phylocrf.errors import InputError
 from phylocrf.formats.bigwig import write_bigwig
 from phylocrf.formats.fasta import format_record
 from phylocrf.formats.files import FilePath, atomic, atomic_text, check_outputs, temporary_space
-from phylocrf.formats.output import format_of, write_genes
-from phylocrf.genes import Gene, Transcript
-from phylocrf.genetic_code import CODONS, GeneticCode
-from phylocrf.prediction.stretch import Stretch, pack, unpack
-from phylocrf.region import Span
+from phylocrf.formats.genes.write import format_of, write_genes
+from phylocrf.genome.genes import Gene, Transcript
+from phylocrf.genome.genetic_code import CODONS, GeneticCode
+from phylocrf.genome.region import Span
+from phylocrf.prediction.window_calls import WindowCalls, pack, unpack
 
 # Stretches are packed together until they have this many bases, so that tiny sequences cost little each.
 _RECORD_BASES = 200_000
@@ -31,23 +31,23 @@ Destination = FilePath | IO[str]
 class Prediction:
     """Genes in the genome's order. They lie in a nameless temporary file, and can be iterated any number of times."""
 
-    def __init__(self, stretches: Iterable[Stretch], lengths: Mapping[str, int], code: GeneticCode) -> None:
+    def __init__(self, windows: Iterable[WindowCalls], lengths: Mapping[str, int], code: GeneticCode) -> None:
         self.lengths, self.code = lengths, code
         self.bases = self.transcripts = self.partial = self._genes = 0
         self._file = tempfile.TemporaryFile()  # noqa: SIM115 (it is open for as long as the prediction lives)
         weakref.finalize(self, self._file.raw.close)
         self._offsets = [0]
         record, packed = [], 0
-        for stretch in stretches:
-            record.append(stretch)
-            self.bases += stretch.span.end - stretch.span.start
+        for window in windows:
+            record.append(window)
+            self.bases += window.span.end - window.span.start
             if self.bases - packed >= _RECORD_BASES:
                 self._keep(record)
                 record, packed = [], self.bases
         self._keep(record)
 
-    def _keep(self, record: list[Stretch]) -> None:
-        genes = [call.gene for stretch in record for call in stretch.calls]
+    def _keep(self, record: list[WindowCalls]) -> None:
+        genes = [call.gene for window in record for call in window.calls]
         self._genes += len(genes)
         self.transcripts += sum(len(gene.transcripts) for gene in genes)
         self.partial += sum(gene.transcripts[0].partial for gene in genes)
@@ -55,7 +55,7 @@ class Prediction:
             self._offsets.append(self._offsets[-1] + self._file.write(pack(record)))
             self._file.flush()
 
-    def _stretches(self) -> Iterator[Stretch]:
+    def _stretches(self) -> Iterator[WindowCalls]:
         for start, end in pairwise(self._offsets):
             self._file.seek(start)
             yield from unpack(self._file.read(end - start))
@@ -64,7 +64,7 @@ class Prediction:
         return self._genes
 
     def __iter__(self) -> Iterator[Gene]:
-        return (call.gene for stretch in self._stretches() for call in stretch.calls)
+        return (call.gene for window in self._stretches() for call in window.calls)
 
     def __str__(self) -> str:
         transcripts = f" with {self.transcripts:,} transcripts" if self.transcripts > len(self) else ""
@@ -72,8 +72,8 @@ class Prediction:
 
     def coding_sequences(self) -> Iterator[tuple[Transcript, str]]:
         """Each transcript with its spliced bases, from its first whole codon to the end of its stop codon."""
-        for stretch in self._stretches():
-            for gene, spliced in stretch.calls:
+        for window in self._stretches():
+            for gene, spliced in window.calls:
                 yield from ((t, bases[t.phase :]) for t, bases in zip(gene.transcripts, spliced, strict=True))
 
     def proteins(self) -> Iterator[tuple[Transcript, str]]:
@@ -85,10 +85,10 @@ class Prediction:
 
     def coding_probability(self) -> Iterator[tuple[Span, np.ndarray]]:
         """Spans in order, each with float32 (2, length): for the plus and the minus strand, to the nearest 0.004."""
-        for stretch in self._stretches():
-            if not stretch.coding:
+        for window in self._stretches():
+            if not window.coding:
                 raise InputError("coding probabilities were not kept: predict with posteriors=True")
-            yield stretch.span, stretch.coding_probability
+            yield window.span, window.coding_probability
 
     def write(
         self,

@@ -8,10 +8,10 @@ doubled on either side until it agrees with both.
 import logging
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
-from phylocrf.genes import Gene, Interval
-from phylocrf.prediction.stretch import Stretch
-from phylocrf.region import Span
-from phylocrf.windows import MARGIN, MAX_REACH
+from phylocrf.genome.genes import Gene, Interval
+from phylocrf.genome.region import Span
+from phylocrf.genome.windows import MARGIN, MAX_REACH
+from phylocrf.prediction.window_calls import WindowCalls
 
 log = logging.getLogger(__name__)
 
@@ -22,8 +22,8 @@ _LONG_GAP = 400_000
 
 
 def stitch(
-    windows: Iterable[Stretch], parse: Callable[[Span], Stretch], lengths: Mapping[str, int]
-) -> Iterator[Stretch]:
+    windows: Iterable[WindowCalls], parse: Callable[[Span], WindowCalls], lengths: Mapping[str, int]
+) -> Iterator[WindowCalls]:
     """Stretches without overlaps, in order. Only what a bridge could still change is held back."""
     held = None
     for window in windows:
@@ -43,7 +43,7 @@ def stitch(
         yield held
 
 
-def _join(left: Stretch, right: Stretch) -> Stretch | None:
+def _join(left: WindowCalls, right: WindowCalls) -> WindowCalls | None:
     """One parse for the two, or None if they do not agree."""
     if right.span.start <= left.span.start:
         return right
@@ -53,11 +53,11 @@ def _join(left: Stretch, right: Stretch) -> Stretch | None:
     return None if cut is None else _joined_at(left, cut, right)
 
 
-def _joined_at(left: Stretch, cut: int, right: Stretch) -> Stretch:
+def _joined_at(left: WindowCalls, cut: int, right: WindowCalls) -> WindowCalls:
     return left.part(left.span.start, cut).then(right.part(cut, right.span.end))
 
 
-def _bridge(left: Stretch, right: Stretch, parse: Callable[[Span], Stretch], length: int) -> Stretch:
+def _bridge(left: WindowCalls, right: WindowCalls, parse: Callable[[Span], WindowCalls], length: int) -> WindowCalls:
     sequence, seam = left.span.sequence, left.span.end - MARGIN
     before = _first_reach(seam - gene.end if gene.end <= seam else seam - gene.start for gene, _ in left.calls)
     after = _first_reach(gene.start - seam if gene.start >= seam else gene.end - seam for gene, _ in right.calls)
@@ -81,7 +81,7 @@ def _first_reach(distances: Iterable[int]) -> int:
     return 2 * MARGIN + min((distance for distance in distances if 0 <= distance <= _LONG_GAP), default=0)
 
 
-def _intergenic_in_both(left: Stretch, right: Stretch) -> list[int]:
+def _intergenic_in_both(left: WindowCalls, right: WindowCalls) -> list[int]:
     """One base of each stretch that both leave intergenic. Those furthest from the two windows' ends come first."""
     first, last = right.span.start + _GUARD, left.span.end - _GUARD
     middle = (first + last) // 2
@@ -93,7 +93,7 @@ def _intergenic_in_both(left: Stretch, right: Stretch) -> list[int]:
     return sorted(free, key=lambda cut: abs(cut - middle))
 
 
-def _is_no_intron(cut: int, left: Stretch, right: Stretch) -> bool:
+def _is_no_intron(cut: int, left: WindowCalls, right: WindowCalls) -> bool:
     """A long intron looks intergenic to a window that lacks one of its ends, so one window must see both."""
     start = max((gene.end for gene, _ in left.calls if gene.end <= cut), default=None)
     end = min((gene.start for gene, _ in right.calls if gene.start >= cut), default=None)
@@ -102,7 +102,7 @@ def _is_no_intron(cut: int, left: Stretch, right: Stretch) -> bool:
     return end <= left.span.end - _GUARD or start >= right.span.start + _GUARD
 
 
-def _genic(stretch: Stretch) -> list[Interval]:
+def _genic(stretch: WindowCalls) -> list[Interval]:
     """The genes' extents. An outermost gene that is open on its outer side may go on in an intron to the very end."""
     extents = [[gene.start, gene.end] for gene, _ in stretch.calls]
     if extents and _is_open(stretch.calls[0].gene, "left"):

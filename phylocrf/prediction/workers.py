@@ -6,45 +6,42 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import msgspec
 import numpy as np
 
-from phylocrf import __version__
-from phylocrf.decoding import Decoding
 from phylocrf.errors import InputError
 from phylocrf.formats.files import FilePath, atomic
-from phylocrf.genes import Transcript
-from phylocrf.prediction.stretch import Call, Stretch, pack, quantised, unpack
-from phylocrf.region import Region
-from phylocrf.usable import coding_bases
-from phylocrf.windows import Batch
-
-if TYPE_CHECKING:
-    from phylocrf.model import Model
+from phylocrf.genome.genes import Transcript
+from phylocrf.genome.region import Region
+from phylocrf.genome.rules import coding_bases
+from phylocrf.genome.windows import Batch
+from phylocrf.model.decoding import Decoding
+from phylocrf.model.gene_model import GeneModel
+from phylocrf.prediction.window_calls import Call, WindowCalls, pack, quantised, unpack
+from phylocrf.version import __version__
 
 log = logging.getLogger(__name__)
 
-RegionParser = Callable[[Region, frozenset[str]], list[Stretch]]
+RegionParser = Callable[[Region, frozenset[str]], list[WindowCalls]]
 """A region and the names of the inputs that it has, to one stretch for each of its spans."""
-BatchParser = Callable[[Batch], list[Stretch]]
+BatchParser = Callable[[Batch], list[WindowCalls]]
 
 _LETTERS = bytes.maketrans(bytes(range(5)), b"ACGTN")
 _CONNECT_SECONDS = 15
 
 
-def parse_region(model: "Model", decoding: Decoding, region: Region, inputs: frozenset[str]) -> list[Stretch]:
+def parse_region(model: GeneModel, decoding: Decoding, region: Region, inputs: frozenset[str]) -> list[WindowCalls]:
     parse = model.parse(region, inputs, decoding)
     coding = b"" if parse.coding is None else quantised(parse.coding)
-    stretches, shifts = {}, {}
+    windows, shifts = {}, {}
     for span, (start, end) in zip(region.spans, region.pieces.tolist(), strict=True):
-        stretches[span.sequence] = Stretch(span, [], coding[2 * start : 2 * end])
+        windows[span.sequence] = WindowCalls(span, [], coding[2 * start : 2 * end])
         shifts[span.sequence] = start - span.start
     for gene in parse.genes:
         spliced = tuple(_spliced(transcript, region.bases, shifts[gene.sequence]) for transcript in gene.transcripts)
-        stretches[gene.sequence].calls.append(Call(gene, spliced))
-    return list(stretches.values())
+        windows[gene.sequence].calls.append(Call(gene, spliced))
+    return list(windows.values())
 
 
 def _spliced(transcript: Transcript, bases: np.ndarray, shift: int) -> str:
@@ -52,7 +49,7 @@ def _spliced(transcript: Transcript, bases: np.ndarray, shift: int) -> str:
 
 
 @contextmanager
-def cluster(address: str, model: "Model", decoding: Decoding) -> Iterator[tuple[RegionParser, int]]:
+def cluster(address: str, model: GeneModel, decoding: Decoding) -> Iterator[tuple[RegionParser, int]]:
     """A parser that sends each region to a dask cluster and waits for it, and the number of threads there."""
     try:
         import dask
@@ -70,7 +67,7 @@ def cluster(address: str, model: "Model", decoding: Decoding) -> Iterator[tuple[
         client.wait_for_workers(1)
         shared = client.submit(_received, model, __version__, pure=False)
 
-        def parse(region: Region, inputs: frozenset[str]) -> list[Stretch]:
+        def parse(region: Region, inputs: frozenset[str]) -> list[WindowCalls]:
             try:
                 return unpack(client.submit(_parse_packed, shared, decoding, region, inputs, pure=False).result())
             except KilledWorker:
@@ -80,13 +77,13 @@ def cluster(address: str, model: "Model", decoding: Decoding) -> Iterator[tuple[
         yield parse, sum(client.nthreads().values())
 
 
-def _received(model: "Model", version: str) -> "Model":
+def _received(model: GeneModel, version: str) -> GeneModel:
     if version != __version__:
         raise InputError(f"a worker has phylocrf {__version__}, and this is {version}: install the same on all")
     return model
 
 
-def _parse_packed(model: "Model", decoding: Decoding, region: Region, inputs: frozenset[str]) -> bytes:
+def _parse_packed(model: GeneModel, decoding: Decoding, region: Region, inputs: frozenset[str]) -> bytes:
     return pack(parse_region(model, decoding, region, inputs))
 
 
@@ -95,15 +92,15 @@ def resuming(parse: BatchParser, work_dir: FilePath, run: object) -> BatchParser
     folder = Path(work_dir, _digest([__version__, run]))
     folder.mkdir(parents=True, exist_ok=True)
 
-    def resumed(batch: Batch) -> list[Stretch]:
+    def resumed(batch: Batch) -> list[WindowCalls]:
         path = folder / _digest(batch)
         try:
             return unpack(path.read_bytes())
         except (FileNotFoundError, zlib.error):  # not done yet, or lost with the machine
-            stretches = parse(batch)
+            windows = parse(batch)
         with atomic(path) as temporary:
-            temporary.write_bytes(pack(stretches))
-        return stretches
+            temporary.write_bytes(pack(windows))
+        return windows
 
     return resumed
 

@@ -7,8 +7,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullFormatter, StrMethodFormatter
 
-from phylocrf.genes import Gene, Transcript
-from phylocrf.model import Model
+from phylocrf.genome.genes import Gene, Transcript
+from phylocrf.predictor import Model
 from phylocrf.report.locus import Locus, draw_locus
 from phylocrf.report.page import render
 from phylocrf.report.style import BLUE, GREEN, GREY, WIDTH, styled

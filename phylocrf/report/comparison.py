@@ -10,8 +10,8 @@ from functools import cached_property
 from typing import Any
 
 from phylocrf.evaluation import LEVELS, Evaluation
-from phylocrf.genes import Gene
-from phylocrf.model import Model
+from phylocrf.genome.genes import Gene
+from phylocrf.predictor import Model
 
 _MISTAKES_SHOWN = 3
 

@@ -10,7 +10,7 @@ from matplotlib.ticker import NullLocator, ScalarFormatter
 from msgspec.structs import replace
 
 from phylocrf.evaluation import ERROR_CLASSES, LEVELS, SCORE_BINS, score_bins
-from phylocrf.genes import Gene
+from phylocrf.genome.genes import Gene
 from phylocrf.report.comparison import Comparison, Outcome
 from phylocrf.report.locus import Locus, draw_locus
 from phylocrf.report.page import render

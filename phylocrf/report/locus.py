@@ -11,8 +11,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 from scipy.ndimage import uniform_filter1d
 
-from phylocrf.genes import Gene, Transcript
-from phylocrf.region import BASE_BITS, GAP, Hint, N, Region, Span
+from phylocrf.genome.genes import Gene, Transcript
+from phylocrf.genome.region import BASE_BITS, GAP, Hint, N, Region, Span
 from phylocrf.report.style import BLUE, FAINT, GREEN, GREY, INK, ORANGE, WIDTH, styled
 
 _STRAND_COLOURS = {"+": BLUE, "-": ORANGE}

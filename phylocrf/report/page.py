@@ -6,8 +6,8 @@ from typing import Any
 import jinja2
 from matplotlib.figure import Figure
 
-from phylocrf import __version__
 from phylocrf.report.style import rendered
+from phylocrf.version import __version__
 
 
 def render(template: str, **values: Any) -> str:

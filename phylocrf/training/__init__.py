@@ -9,19 +9,20 @@ from threadpoolctl import threadpool_limits
 from phylocrf.config import Config, Settings, load_settings
 from phylocrf.dataset import Dataset, Paths
 from phylocrf.dataset.names import listing
+from phylocrf.dataset.species_tree import fitted_relatives
 from phylocrf.errors import InputError
-from phylocrf.features import COUNTED_FAMILIES, TRACK_FAMILIES
 from phylocrf.formats.files import FilePath
-from phylocrf.genes import Gene
-from phylocrf.model import Model, Provenance
+from phylocrf.genome.genes import Gene
+from phylocrf.genome.region import ALIGNMENT, MASK, Span
+from phylocrf.model.gene_model import Provenance
 from phylocrf.parallel import Progress, usable_cores
-from phylocrf.region import ALIGNMENT, MASK, Span
-from phylocrf.species_tree import fitted_relatives
-from phylocrf.training.blocks import loci_anywhere, loci_around, make_blocks
-from phylocrf.training.examples import annotate
-from phylocrf.training.run import Run
-from phylocrf.training.self_training import label_itself
+from phylocrf.predictor import Model
+from phylocrf.sensors.registry import COUNTED_FAMILIES, TRACK_FAMILIES
+from phylocrf.training.context import TrainingContext
+from phylocrf.training.data.blocks import loci_anywhere, loci_around, make_blocks
+from phylocrf.training.data.examples import label_blocks
 from phylocrf.training.stages import judge, train_on
+from phylocrf.training.unsupervised.self_training import label_itself
 
 logger = logging.getLogger(__name__)
 
@@ -69,15 +70,19 @@ def fit(
     informants, tracks = _informants(dataset, settings), _tracks(dataset, settings)
     used = frozenset({*tracks, *[ALIGNMENT] * bool(informants), *[MASK] * bool(settings.features.mask)})
     with threadpool_limits(1, "blas"):
-        relatives = fitted_relatives(dataset, informants, settings) if informants else None
-        run = Run(settings, relatives, tracks, genes is None, threads, progress)
+        relatives = (
+            fitted_relatives(dataset, informants, settings.substitution_model, settings.rates) if informants else None
+        )
+        context = TrainingContext(settings, relatives, tracks, genes is None, threads, progress)
         loci = loci_anywhere(spans) if genes is None else loci_around(genes, spans, settings.max_genes)
         blocks = make_blocks(dataset, informants, loci, used)
-        examples, unusable = (label_itself(run, blocks), {}) if genes is None else annotate(blocks, genes, run.code)
+        examples, unusable = (
+            (label_itself(context, blocks), {}) if genes is None else label_blocks(blocks, genes, context.code)
+        )
         usable = sum(len(example.genes) for example in examples)
         _report_genes(usable, unusable)
-        completeness, labelled = (1.0, examples) if genes is None else judge(run, examples)
-        sensors, situations = train_on(run, examples, labelled, completeness)
+        completeness, labelled = (1.0, examples) if genes is None else judge(context, examples)
+        sensors, situations = train_on(context, examples, labelled, completeness)
     for name in sorted({*tracks, *[ALIGNMENT] * bool(informants)}.difference(*(own.inputs for own in situations))):
         logger.warning("too few training genes are on sequences that have %s, so the model does not use it", name)
     sequences = len({locus.span.sequence for locus in loci})

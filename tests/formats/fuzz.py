@@ -12,7 +12,12 @@ from pathlib import Path
 
 import atheris
 
-WITH_KERNELS = ["phylocrf.compiled", "phylocrf.formats.maf", "phylocrf.formats.sam", "phylocrf.dataset.alignment"]
+WITH_KERNELS = [
+    "phylocrf.compiled",
+    "phylocrf.formats.maf",
+    "phylocrf.formats.evidence.sam",
+    "phylocrf.dataset.alignment",
+]
 """numba cannot compile instrumented code."""
 
 

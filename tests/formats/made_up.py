@@ -3,7 +3,7 @@
 import random
 from typing import NamedTuple
 
-from phylocrf.genes import Gene, Transcript
+from phylocrf.genome.genes import Gene, Transcript
 
 _COMPLEMENT = str.maketrans("ACGTacgt", "TGCAtgca")
 

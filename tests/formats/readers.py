@@ -7,8 +7,8 @@ from phylocrf.dataset import Dataset
 from phylocrf.errors import InputError
 from phylocrf.evaluation import evaluate
 from phylocrf.formats.newick import read_tree
-from phylocrf.genetic_code import GeneticCode
-from phylocrf.region import Span
+from phylocrf.genome.genetic_code import GeneticCode
+from phylocrf.genome.region import Span
 from tests.formats.made_up import EVIDENCE, GENOME, GFF3, GTF, Row, bam, fasta, maf, write
 
 _TARGET = GENOME["chr1"]

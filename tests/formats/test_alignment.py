@@ -4,7 +4,7 @@ from phylocrf.dataset import Dataset
 from phylocrf.errors import InputError
 from phylocrf.formats import files
 from phylocrf.formats.newick import parse_tree
-from phylocrf.region import ABSENT, ALIGNMENT, Span
+from phylocrf.genome.region import ABSENT, ALIGNMENT, Span
 from tests.formats.made_up import MAF_DIALECTS, fasta, maf, random_alignment, write
 from tests.reference.maf import project
 

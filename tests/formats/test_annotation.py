@@ -6,7 +6,7 @@ import pytest
 
 from phylocrf.dataset import Dataset
 from phylocrf.errors import InputError
-from phylocrf.formats.annotation import read_genes
+from phylocrf.formats.genes.read import read_genes
 from tests.formats.made_up import GENES, GENOME, GFF3, GTF, MINUS, PLUS, fasta, table, write
 
 

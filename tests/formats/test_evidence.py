@@ -8,7 +8,7 @@ from phylocrf.dataset import Dataset, evidence, track
 from phylocrf.errors import InputError
 from phylocrf.formats import files
 from phylocrf.formats.bigwig import write_bigwig
-from phylocrf.region import SPACER, Hint, Span
+from phylocrf.genome.region import SPACER, Hint, Span
 from tests.formats.made_up import EVIDENCE, GFF3, GTF, JUNCTIONS, bam, table, write
 
 WHOLE = [Span("chr1", 0, 300)]

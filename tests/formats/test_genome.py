@@ -4,7 +4,7 @@ import pytest
 from phylocrf.dataset import Dataset, store
 from phylocrf.errors import InputError
 from phylocrf.formats import files
-from phylocrf.region import MASK, SPACER, N, Span
+from phylocrf.genome.region import MASK, SPACER, N, Span
 from tests.formats.made_up import write
 
 

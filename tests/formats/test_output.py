@@ -10,12 +10,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from phylocrf.formats import bigwig
-from phylocrf.formats.annotation import read_genes
 from phylocrf.formats.bigwig import write_bigwig
 from phylocrf.formats.fasta import format_record
-from phylocrf.formats.output import FORMATS, format_of, write_genes
-from phylocrf.genes import Gene, Transcript
-from phylocrf.region import Span
+from phylocrf.formats.genes.read import read_genes
+from phylocrf.formats.genes.write import FORMATS, format_of, write_genes
+from phylocrf.genome.genes import Gene, Transcript
+from phylocrf.genome.region import Span
 from tests.formats.made_up import GENES, MINUS, PLUS, PROTEIN, table, write
 
 SCORED = replace(MINUS, name="", score=0.5, exon_scores=(0.6, 0.7, 0.8), supported_introns=1)

@@ -9,8 +9,8 @@ import subprocess
 import pytest
 
 from phylocrf.dataset import Dataset
-from phylocrf.formats.output import write_genes
-from phylocrf.genetic_code import GeneticCode
+from phylocrf.formats.genes.write import write_genes
+from phylocrf.genome.genetic_code import GeneticCode
 from tests.formats.made_up import MAF_DIALECTS, Row, maf, write
 
 

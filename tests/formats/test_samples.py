@@ -10,13 +10,13 @@ import pytest
 
 from phylocrf.dataset import Dataset
 from phylocrf.errors import InputError
-from phylocrf.formats.annotation import read_genes
-from phylocrf.formats.evidence import choose_reader
+from phylocrf.formats.evidence.detect import choose_reader
 from phylocrf.formats.files import Source
+from phylocrf.formats.genes.read import read_genes
 from phylocrf.formats.maf import read_maf
 from phylocrf.formats.newick import read_tree
-from phylocrf.region import Hint, Span
-from phylocrf.usable import coding_bases
+from phylocrf.genome.region import Hint, Span
+from phylocrf.genome.rules import coding_bases
 from tests.formats.made_up import write
 from tests.reference.maf import project
 

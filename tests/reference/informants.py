@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from phylocrf.region import ABSENT, GAP, N
+from phylocrf.genome.region import ABSENT, GAP, N
 
 
 def pileup(bases, informants, votes, restored_within):

@@ -1,6 +1,6 @@
 """Projecting an alignment on its target, one column at a time."""
 
-from phylocrf.region import ABSENT, GAP, INSERTION_SHIFT, N
+from phylocrf.genome.region import ABSENT, GAP, INSERTION_SHIFT, N
 
 
 def code(letter):

@@ -1,0 +1,1 @@
+"""Reads, junctions, hints and other evidence, as records on named sequences."""

@@ -1,0 +1,1 @@
+"""Genes in GFF3, GTF and the other formats of annotations."""

@@ -1,0 +1,89 @@
+"""GFF3 output: gene > mRNA > exon and CDS, with an ID on every row and the stop codon inside the CDS."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+from phylocrf.genome.genes import Gene, Interval, Transcript
+
+SOURCE = "phylocrf"
+
+_UNSAFE = re.compile(r"[^\w.:^*$@!+?|-]")
+_UNSAFE_IN_SEQUENCE = re.compile(r"^#|[\s\x00-\x1f\x7f%;=&,<>]")
+"""Few programs undo escapes in the first column, so names like HG002#1#chr1 are left as they are."""
+
+
+def escape(name: str, unsafe: re.Pattern[str] = _UNSAFE) -> str:
+    return unsafe.sub(lambda match: "".join(f"%{byte:02X}" for byte in match[0].encode()), name)
+
+
+def format_header(lengths: Mapping[str, int]) -> str:
+    regions = (
+        f"##sequence-region {escape(name, _UNSAFE_IN_SEQUENCE)} 1 {length}\n" for name, length in lengths.items()
+    )
+    return "##gff-version 3\n" + "".join(regions)
+
+
+def format_gene(gene: Gene) -> str:
+    name = escape(gene.name)
+    partial = ";partial=true" if any(transcript.partial for transcript in gene.transcripts) else ""
+    sequence = escape(gene.sequence, _UNSAFE_IN_SEQUENCE)
+    rows = [
+        format_row(
+            replace(gene.transcripts[0], sequence=sequence), "gene", (gene.start, gene.end), f"ID={name}{partial}"
+        )
+    ]
+    for label, transcript in named_transcripts(gene):
+        rows += _transcript_rows(replace(transcript, sequence=sequence), escape(label), name)
+    return "".join(rows) + "###\n"
+
+
+def named_transcripts(gene: Gene) -> Iterator[tuple[str, Transcript]]:
+    """A transcript with no name of its own, or with its gene's, is named after its gene."""
+    for number, transcript in enumerate(gene.transcripts, 1):
+        yield transcript.name if transcript.name not in ("", gene.name) else f"{gene.name}.t{number}", transcript
+
+
+def phases(transcript: Transcript) -> list[int]:
+    """Of each exon, left to right."""
+    step = 1 if transcript.strand == "+" else -1
+    result = [transcript.phase]
+    for start, end in transcript.exons[::step][:-1]:
+        result.append((result[-1] - (end - start)) % 3)
+    return result[::step]
+
+
+def format_row(
+    transcript: Transcript, kind: str, span: Interval, attributes: str, score: float | None = None, phase: object = "."
+) -> str:
+    shown = "." if score is None else f"{score:.3f}"
+    columns = transcript.sequence, SOURCE, kind, span[0] + 1, span[1], shown, transcript.strand, phase
+    return "\t".join(map(str, columns)) + f"\t{attributes}\n"
+
+
+def _transcript_rows(transcript: Transcript, name: str, parent: str) -> Iterator[str]:
+    span = transcript.start, transcript.end
+    attributes = f"ID={name};Parent={parent}{_partial_marks(transcript, span)}"
+    if transcript.supported_introns is not None:
+        attributes += f";introns={len(transcript.introns)};supported_introns={transcript.supported_introns}"
+    yield format_row(transcript, "mRNA", span, attributes, transcript.score)
+    count = len(transcript.exons)
+    scores = transcript.exon_scores or (None,) * count
+    for index, (exon, score, phase) in enumerate(zip(transcript.exons, scores, phases(transcript), strict=True)):
+        number = index + 1 if transcript.strand == "+" else count - index
+        yield format_row(transcript, "exon", exon, f"ID={name}.exon{number};Parent={name}")
+        attributes = f"ID={name}.cds;Parent={name}{_partial_marks(transcript, exon)}"
+        yield format_row(transcript, "CDS", exon, attributes, score, phase)
+
+
+def _partial_marks(transcript: Transcript, span: Interval) -> str:
+    """NCBI's marks, in which start and end mean left and right."""
+    if not transcript.partial:
+        return ""
+    left, right = (transcript.has_start, transcript.has_stop)[:: 1 if transcript.strand == "+" else -1]
+    marks = ";partial=true"
+    if not left and span[0] == transcript.start:
+        marks += f";start_range=.,{span[0] + 1}"
+    if not right and span[1] == transcript.end:
+        marks += f";end_range={span[1]},."
+    return marks

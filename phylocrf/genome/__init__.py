@@ -1,0 +1,1 @@
+"""The domain's nouns: regions, genes, genetic codes, and the rules that a gene obeys."""

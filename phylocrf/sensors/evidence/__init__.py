@@ -1,0 +1,1 @@
+"""Sensors that read a track of evidence."""

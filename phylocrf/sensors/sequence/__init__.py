@@ -1,0 +1,1 @@
+"""Sensors that read the target's sequence alone."""

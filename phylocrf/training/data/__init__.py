@@ -1,0 +1,1 @@
+"""The sequence to train on, and what is known of it."""

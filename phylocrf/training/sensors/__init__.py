@@ -1,0 +1,1 @@
+"""Fitting the sensors, each alone."""

@@ -1,0 +1,1 @@
+"""Fitting the CRF's weights, all together."""

@@ -1,0 +1,121 @@
+"""Annotating a genome from FASTA files alone: align, fit a tree, train, predict."""
+
+from collections.abc import Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from phylocrf.config import Config, Settings, load_settings
+from phylocrf.dataset import Dataset, Paths, as_paths
+from phylocrf.dataset.species_tree import build_tree
+from phylocrf.formats.files import FilePath, atomic_text
+from phylocrf.formats.genes.read import read_genes
+from phylocrf.genome.genes import Gene
+from phylocrf.parallel import Progress, usable_cores
+from phylocrf.prediction import predict_dataset
+from phylocrf.predictor import Model
+from phylocrf.report.annotation_page import annotation_page
+from phylocrf.training import fit
+from phylocrf.workflows.aligner import align
+from phylocrf.workflows.cache import Steps, contents
+from phylocrf.workflows.check import check
+from phylocrf.workflows.plot import around, look_at
+
+ALIGNMENT, TREE, MODEL, GENES, PROTEINS, REPORT = _OUTPUTS = (
+    "alignment.maf.gz",
+    "tree.nwk",
+    "trained.model",
+    "genes.gff3",
+    "proteins.faa",
+    "report.html",
+)
+
+
+def annotate(
+    genome: FilePath,
+    informants: Mapping[str, FilePath] | None = None,
+    *,
+    output: FilePath,
+    target: str = "target",
+    genes: FilePath | None = None,
+    evidence: Paths = (),
+    config: Config = None,
+    threads: int | None = None,
+    progress: Progress | None = None,
+) -> list[Gene]:
+    """Leave the genes, and all that led to them, in the folder `output`. Steps that are up to date there are skipped.
+
+    `informants` gives each relative's FASTA file by its name. Without `genes`, the model trains itself.
+    """
+    settings, relatives, evidence = load_settings(config), dict(informants or {}), as_paths(evidence)
+    steps = Steps(output, _OUTPUTS, [genome, genes, *relatives.values(), *evidence])
+    folder, threads = steps.folder, threads or usable_cores()
+    with ExitStack() as stack:
+        job = _Job(genome, relatives, target, genes, evidence, settings, folder, stack, threads, progress)
+        sources = contents([genome, *evidence])
+        if relatives:
+            steps.run([ALIGNMENT], [target, list(relatives), contents([genome, *relatives.values()])], job.align)
+            steps.run([TREE], folder / ALIGNMENT, job.build_tree)
+            sources += contents([folder / ALIGNMENT, folder / TREE])
+        steps.run([MODEL], [sources, contents([genes]), settings], job.train)
+        steps.run([GENES, PROTEINS], [sources, folder / MODEL], job.predict)
+        steps.run([REPORT], [sources, folder / MODEL, folder / GENES], job.report)
+    return read_genes(folder / GENES)
+
+
+@dataclass
+class _Job:
+    """The steps. Each writes the files that it is given."""
+
+    genome: FilePath
+    informants: dict[str, FilePath]
+    target: str
+    genes: FilePath | None
+    evidence: list[FilePath]
+    settings: Settings
+    folder: Path
+    stack: ExitStack
+    threads: int
+    progress: Progress | None
+
+    @cached_property
+    def dataset(self) -> Dataset:
+        alignment = self.folder / ALIGNMENT if self.informants else None
+        tree, target = (self.folder / TREE, self.target) if alignment else (None, None)
+        code = self.settings.code
+        dataset = Dataset.open(
+            genome=self.genome, alignment=alignment, tree=tree, target=target, evidence=self.evidence, code=code
+        )
+        return self.stack.enter_context(dataset)
+
+    def align(self, maf: Path) -> None:
+        if self.genes or self.evidence:  # aligning may take hours, so find a mistake in these first
+            check(genome=self.genome, genes=self.genes, evidence=self.evidence, config=self.settings)
+        align(self.genome, self.informants, maf, target=self.target, threads=self.threads, progress=self.progress)
+
+    def build_tree(self, newick: Path) -> None:
+        tree = build_tree(self.folder / ALIGNMENT, genome=self.genome, target=self.target)
+        with atomic_text(newick) as stream:
+            print(tree.newick(), file=stream)
+
+    def train(self, model: Path) -> None:
+        known = self.dataset.read_genes(self.genes, self.settings.code) if self.genes else None
+        fit(self.dataset, known, self.settings, threads=self.threads, progress=self.progress).save(model)
+
+    def predict(self, gff3: Path, proteins: Path) -> None:
+        model = Model.load(self.folder / MODEL)
+        predict_dataset(model, self.dataset, threads=self.threads, progress=self.progress).write(
+            gff3, proteins=proteins
+        )
+
+    def report(self, html: Path) -> None:
+        model, predicted, dataset = Model.load(self.folder / MODEL), read_genes(self.folder / GENES), self.dataset
+        by_span = sorted(predicted, key=lambda gene: gene.end - gene.start)
+        locus = (
+            look_at(model, dataset, around(by_span[len(by_span) * 3 // 4], dataset), self.threads) if by_span else None
+        )
+        agreement = {name: dataset.alignment.agreement(name) for name in dataset.informants}
+        page = annotation_page(Path(self.genome).name, predicted, dataset.lengths, agreement, locus, model)
+        with atomic_text(html) as stream:
+            stream.write(page)

@@ -1,0 +1,82 @@
+"""A folder of results, each of which is made again only when something that it depends on has changed."""
+
+import hashlib
+import logging
+import os
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache
+from pathlib import Path
+
+import msgspec
+
+from phylocrf.errors import InputError
+from phylocrf.formats.files import FilePath, atomic, check_outputs, split_name
+from phylocrf.version import __version__
+
+log = logging.getLogger(__name__)
+
+
+class _Done(msgspec.Struct):
+    recipe: str
+    outputs: list[str]
+    seconds: float
+
+
+class Steps:
+    def __init__(self, folder: FilePath, outputs: Iterable[str], inputs: Iterable[FilePath | None]) -> None:
+        """Refuses, before any work, inputs that cannot be read and outputs that cannot be written."""
+        files = [item for item in inputs if item is not None]
+        for path in (Path(split_name(item)[1]) for item in files):
+            if not path.is_file():
+                problem = "is read more than once, so it must be a plain file" if path.exists() else "no such file"
+                raise InputError(problem, path)
+        self.folder = make_folder(folder)
+        self._ledger = self.folder / "steps.json"
+        check_outputs([self._ledger, *(self.folder / name for name in outputs)], files)
+        self._file_digest = cache(_file_digest)
+        try:
+            self._done = msgspec.json.decode(self._ledger.read_bytes(), type=dict[str, _Done])
+        except (FileNotFoundError, msgspec.DecodeError):
+            self._done = {}
+
+    def run(self, outputs: Sequence[str], depends_on: object, make: Callable[..., object]) -> float:
+        """Call `make` with the outputs' paths, unless they are up to date. Returns the CPU seconds that making took.
+
+        `depends_on` is anything that JSON can hold. A Path in it stands for that file's content.
+        """
+        paths = [self.folder / name for name in outputs]
+        recipe = hashlib.sha256(msgspec.json.encode([__version__, depends_on], enc_hook=self._digest)).hexdigest()
+        done = self._done.get(outputs[0])
+        if done and done.recipe == recipe and done.outputs == [self._digest(path) for path in paths if path.exists()]:
+            log.info("%s is up to date", outputs[0])
+            return done.seconds
+        log.info("making %s", outputs[0])
+        started = sum(os.times()[:4])
+        make(*paths)
+        seconds = sum(os.times()[:4]) - started
+        self._done[outputs[0]] = _Done(recipe, [self._digest(path) for path in paths], seconds)
+        with atomic(self._ledger) as draft:
+            draft.write_bytes(msgspec.json.format(msgspec.json.encode(self._done)))
+        return seconds
+
+    def _digest(self, path: Path) -> str:
+        status = path.stat()
+        return self._file_digest(path, (status.st_ino, status.st_mtime_ns, status.st_size))
+
+
+def _file_digest(path: Path, version: object) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def contents(items: Iterable[FilePath | None]) -> list[tuple[str | None, Path]]:
+    """Files, each perhaps as NAME=FILE, in the form for `depends_on`."""
+    return [(name, Path(path)) for name, path in (split_name(item) for item in items if item is not None)]
+
+
+def make_folder(folder: FilePath) -> Path:
+    try:
+        Path(folder).mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"cannot be made a folder: {error.strerror}", folder) from None
+    return Path(folder)

@@ -1,0 +1,115 @@
+"""Says whether the inputs fit together, and what is in them. Whatever stops it would stop training or prediction."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+from phylocrf.config import Config, load_settings
+from phylocrf.dataset import Dataset, Paths
+from phylocrf.errors import InputError
+from phylocrf.formats.files import FilePath
+from phylocrf.genome.genes import Gene
+from phylocrf.genome.genetic_code import GeneticCode
+from phylocrf.genome.region import Hint
+from phylocrf.prediction.inputs import check_inputs, open_inputs
+from phylocrf.predictor import Model
+
+
+@dataclass(frozen=True)
+class GeneCounts:
+    genes: int
+    usable: int
+    """Genes with an isoform that the grammar can express."""
+    reasons: dict[str, int]
+    """The other genes, by the defect of their first isoform."""
+
+
+@dataclass(frozen=True)
+class Report:
+    """Shares run from 0 to 1."""
+
+    target: str | None
+    sequences: int
+    bases: int
+    unknown: float
+    lower_case: float
+    masked: bool
+    informants: dict[str, tuple[float, float]]
+    """The share of the target at which each has a base, and the share of those that are the target's."""
+    genes: GeneCounts | None
+    tracks: dict[str, str]
+    """A description of each track of evidence."""
+
+    def __str__(self) -> str:
+        name = f"{self.target}: " if self.target else ""
+        rows = [
+            ("genome", f"{name}{self.bases:,} bases in {self.sequences:,} sequences, {self.unknown:.1%} unknown"),
+            ("soft mask", f"{self.lower_case:.1%} is lower case" + ("" if self.masked else ", which is no mask")),
+        ]
+        for informant, (coverage, identity) in self.informants.items():
+            rows.append(("informant", f"{informant}: covers {coverage:.1%}, {identity:.1%} identical"))
+        if self.genes:
+            rows.append(("genes", f"{self.genes.usable:,} of {self.genes.genes:,} usable"))
+            rows += [("", f"{count:,} left out: {reason}") for reason, count in self.genes.reasons.items()]
+        rows += [("evidence", f"{name}: {description}") for name, description in self.tracks.items()]
+        return "\n".join(f"{label:11}{text}" for label, text in rows)
+
+
+def check(
+    *,
+    genes: FilePath | None = None,
+    genome: FilePath | None = None,
+    alignment: Paths = (),
+    tree: Any = None,
+    target: str | None = None,
+    evidence: Paths = (),
+    config: Config = None,
+    model: Model | None = None,
+) -> Report:
+    """Takes the inputs of `train`, or with `model` those of `predict`. Raises InputError if they do not fit."""
+    if model:
+        with open_inputs(model, genome, alignment, tree, target, evidence) as (fitting, dataset):
+            check_inputs(fitting, dataset)
+            return _report(dataset, genes, model.code)
+    code = load_settings(config).code
+    with Dataset.open(
+        genome=genome, alignment=alignment, tree=tree, target=target, evidence=evidence, code=code
+    ) as dataset:
+        return _report(dataset, genes, code)
+
+
+def _report(dataset: Dataset, genes: FilePath | None, code: GeneticCode) -> Report:
+    counts = None if genes is None else _count_genes(dataset, dataset.read_genes(genes, code), code)
+    if counts and not counts.usable:
+        reasons = ", ".join(f"{count} {reason}" for reason, count in counts.reasons.items())
+        raise InputError(f"no gene is usable ({reasons})", genes)
+    genome = dataset.genome
+    return Report(
+        target=dataset.target,
+        sequences=len(genome.lengths),
+        bases=genome.size,
+        unknown=1 - genome.known / genome.size,
+        lower_case=genome.lower_case / max(genome.known, 1),
+        masked=genome.is_masked,
+        informants={name: dataset.alignment.agreement(name) for name in dataset.informants},
+        genes=counts,
+        tracks={name: _describe(dataset, name) for name in dataset.tracks},
+    )
+
+
+def _count_genes(dataset: Dataset, genes: list[Gene], code: GeneticCode) -> GeneCounts:
+    defects = ([dataset.defect(isoform, code) for isoform in gene.transcripts] for gene in genes)
+    reasons = Counter(found[0] for found in defects if all(found))
+    return GeneCounts(len(genes), len(genes) - reasons.total(), dict(reasons.most_common()))
+
+
+def _describe(dataset: Dataset, name: str) -> str:
+    track = dataset.evidence[name]
+    if not track.kind:
+        return "no records"
+    parts = [f"{track.matched:,} records of {track.kind} on {len(track.sequences):,} sequences"]
+    if introns := int((track.records["hint"] == Hint.INTRON).sum()):
+        parts.append(f"{introns:,} distinct introns")
+    if track.depth != 1:
+        parts.append(f"typical depth {track.depth:g}")
+    return ", ".join(parts)

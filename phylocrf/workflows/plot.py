@@ -1,0 +1,73 @@
+"""What a model sees and predicts at one locus."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from phylocrf.dataset import Dataset, Paths, as_paths
+from phylocrf.errors import InputError
+from phylocrf.formats.files import FilePath, atomic, check_outputs
+from phylocrf.genome.genes import Gene
+from phylocrf.genome.region import ALIGNMENT, Span
+from phylocrf.genome.windows import resolve
+from phylocrf.model.gene_model import GeneModel
+from phylocrf.prediction import predict_dataset
+from phylocrf.prediction.inputs import open_inputs
+from phylocrf.predictor import Model
+from phylocrf.report.locus import Locus, draw_locus
+from phylocrf.report.style import rendered
+
+# Wider than the longest genes. At this width a pixel already covers thousands of bases.
+MAX_WIDTH = 4_000_000
+_FORMATS = ("png", "svg", "pdf")
+
+
+def plot(
+    model: Model,
+    genome: FilePath | None = None,
+    alignment: Paths = (),
+    *,
+    region: str | Span,
+    genes: FilePath | None = None,
+    tree: Any = None,
+    target: str | None = None,
+    evidence: Paths = (),
+    output: FilePath | None = None,
+    threads: int | None = None,
+) -> Figure:
+    """Draw a region, with `genes` as the reference. `output` is a PNG, SVG or PDF file to save it to."""
+    alignment, evidence = as_paths(alignment), as_paths(evidence)
+    extension = Path(output).suffix[1:].lower() if output else ""
+    if output and extension not in _FORMATS:
+        raise InputError("expected a name that ends in .png, .svg or .pdf", output)
+    check_outputs([output], [genome, genes, *alignment, *evidence])
+    with open_inputs(model, genome, alignment, tree, target, evidence) as (fitting, dataset):
+        span = resolve(region, dataset.lengths)
+        if span.end - span.start > MAX_WIDTH:
+            raise InputError(f"region {region}: at most {MAX_WIDTH:,} bases can be drawn")
+        reference = {"reference": dataset.read_genes(genes, model.code)} if genes else {}
+        locus = look_at(fitting, dataset, span, threads)
+    figure = draw_locus(replace(locus, genes={**reference, **locus.genes}))
+    if output:
+        with atomic(output) as draft:
+            draft.write_bytes(rendered(figure, extension))
+    return figure
+
+
+def look_at(model: GeneModel, dataset: Dataset, span: Span, threads: int | None) -> Locus:
+    prediction = predict_dataset(model, dataset, regions=span, posteriors=True, threads=threads)
+    probability = np.hstack([values for _, values in prediction.coding_probability()])
+    region = dataset.region([span], model.informants)
+    aligned = model.informants and model.settings.features.phylogeny and ALIGNMENT in dataset.inputs(span.sequence)
+    scores = model.coding_scores(region) if aligned else None
+    # Their numbers count from the span's start, and so would not be those of a whole run.
+    unnamed = [Gene("", tuple(replace(isoform, name="") for isoform in gene.transcripts)) for gene in prediction]
+    return Locus(region, model.informants, {"predicted": unnamed}, probability, scores)
+
+
+def around(gene: Gene, dataset: Dataset) -> Span:
+    flank = max(400, (gene.end - gene.start) // 5)
+    return Span(gene.sequence, max(0, gene.start - flank), min(dataset.lengths[gene.sequence], gene.end + flank))
