@@ -1,12 +1,14 @@
 """The one place that sets how kernels are compiled. A kernel takes and returns only arrays and numbers."""
 
 import os
+import pickle
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.caching import FunctionCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -14,14 +16,26 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _FAST_MATH = {"reassoc", "contract", "nsz", "arcp"}
 
 
+class _Cache(FunctionCache):
+    """Compiles again when a file of the cache is cut short, as after a crash or a full disk."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        try:
+            return super().load_overload(sig, target_context)
+        except (EOFError, pickle.UnpicklingError):
+            self.flush()
+            return None
+
+
 def kernel(function: Function) -> Function:
     """Compile on first use, keep the result on disk, and release the GIL while running."""
-    compiler = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=_FAST_MATH)
+    compiled: Any = numba.njit(nogil=True, error_model="numpy", fastmath=_FAST_MATH)(function)
     try:
-        return cast(Function, compiler(function))
+        compiled._cache = _Cache(function)
     except RuntimeError:  # numba can write neither beside the package nor in the home folder
         setattr(numba.config, "CACHE_DIR", str(_private_folder()))  # noqa: B010
-        return cast(Function, compiler(function))
+        compiled._cache = _Cache(function)
+    return cast(Function, compiled)
 
 
 def _private_folder() -> Path:

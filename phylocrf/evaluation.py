@@ -154,9 +154,9 @@ def _count(true: list[Gene], called: list[Gene]) -> np.ndarray:
     ]
     groups = true_exons & called_exons, true_exons, called_exons
     shared, wanted, offered = (tally((exon[0], exon[2], 1) for exon in group) for group in groups)
-    either, coding, claimed = (tally(_new_bases(group)) for group in (true_exons | called_exons, *groups[1:]))
-    both = coding + claimed - either
-    return np.array([genes, [shared, wanted, shared, offered], [both, coding, both, claimed]]).transpose(2, 0, 1)
+    either, coding, called_bases = (tally(_new_bases(group)) for group in (true_exons | called_exons, *groups[1:]))
+    both = coding + called_bases - either
+    return np.array([genes, [shared, wanted, shared, offered], [both, coding, both, called_bases]]).transpose(2, 0, 1)
 
 
 def _warn_of_stop_codons(true: list[Gene], called: list[Gene]) -> None:
@@ -235,8 +235,8 @@ def score_bins(reference: Iterable[Gene], predicted: Iterable[Gene]) -> tuple[np
     (3, SCORE_BINS): in each bin of equal width the number of transcripts, their total score, and how many are exact;
     and the gap between mean score and share of exact ones, averaged over the bins by their counts.
     """
-    true, called = _chains(reference), [own for gene in predicted for own in gene.transcripts]
-    scores = np.array([own.score or 0 for own in called])
-    exact = np.array([(own.sequence, own.strand, own.exons) in true for own in called], float)
-    bins = np.array([np.histogram(scores, SCORE_BINS, (0, 1), weights=own)[0] for own in (None, scores, exact)])
+    true, called = _chains(reference), [isoform for gene in predicted for isoform in gene.transcripts]
+    scores = np.array([isoform.score or 0 for isoform in called])
+    exact = np.array([(isoform.sequence, isoform.strand, isoform.exons) in true for isoform in called], float)
+    bins = np.array([np.histogram(scores, SCORE_BINS, (0, 1), weights=weights)[0] for weights in (None, scores, exact)])
     return bins, float(np.abs(bins[1] - bins[2]).sum() / max(len(called), 1))

@@ -79,9 +79,11 @@ def predict(
 ) -> None:
     """Predict the genes of a genome."""
     from phylocrf.formats.files import check_outputs
+    from phylocrf.formats.genes.write import format_of
     from phylocrf.prediction.result import strand_paths
 
     started = time.monotonic()
+    format = format_of(output)
     inputs = [model, genome, tree, *(alignment or ()), *(evidence or ())]
     check_outputs([output, proteins, cds, *strand_paths(posteriors)], inputs)
     with progress_bar() as progress:
@@ -102,13 +104,23 @@ def predict(
             work_dir=work_dir,
             progress=progress,
         )
-    prediction.write(sys.stdout if output in (None, "-") else output, proteins=proteins, cds=cds, posteriors=posteriors)
+    prediction.write(
+        sys.stdout if output in (None, "-") else output,
+        format=format,
+        proteins=proteins,
+        cds=cds,
+        posteriors=posteriors,
+    )
     say(f"predicted {prediction} in {time.monotonic() - started:.1f} s")
 
 
 def evaluate(
-    reference: Annotated[str, typer.Argument(metavar="REFERENCE", help="The true genes, as GFF3 or GTF.")],
-    predicted: Annotated[str, typer.Argument(metavar="PREDICTED", help="The genes to score, as GFF3 or GTF.")],
+    reference: Annotated[
+        str, typer.Argument(metavar="REFERENCE", help="The true genes, as GFF3, GTF, BED12, GenBank or EMBL.")
+    ],
+    predicted: Annotated[
+        str, typer.Argument(metavar="PREDICTED", help="The genes to score, as GFF3, GTF, BED12, GenBank or EMBL.")
+    ],
     as_json: Annotated[bool, typer.Option("--json", help="Print the scores as JSON.")] = False,
 ) -> None:
     """Score predicted genes against a reference."""
@@ -123,7 +135,7 @@ def inspect(model: Annotated[str, typer.Argument(metavar="MODEL", help="A model 
 
 def check(
     *,
-    genes: Annotated[str | None, option("GFF", "Genes to train on, as GFF3 or GTF.")] = None,
+    genes: Annotated[str | None, option("GFF", "Genes to train on, as GFF3, GTF, BED12, GenBank or EMBL.")] = None,
     genome: options.Genome = None,
     alignment: options.Alignments = None,
     tree: options.Tree = None,
@@ -141,7 +153,7 @@ def check(
         target=target,
         evidence=evidence,
         config=config,
-        model=phylocrf.Model.load(model) if model else None,
+        model=model,
     )
     print(report)
     say("the inputs fit together")

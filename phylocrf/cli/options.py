@@ -24,7 +24,7 @@ Evidence = Annotated[
     option("[NAME=]FILE", "Junctions, transcripts, another program's genes or a numeric track. May be repeated."),
 ]
 TrainingGenes = Annotated[
-    str | None, option("GFF", "Known genes as GFF3 or GTF; some of them will do. Without any, the model trains itself.")
+    str | None, option("GFF", "Known genes, all or some: GFF3, GTF, BED12, GenBank or EMBL. By default, none.")
 ]
 Informants = Annotated[list[str] | None, option("NAME=FASTA", "A relative's genome. May be repeated.")]
 ModelFile = Annotated[str, option("MODEL", "A model that `train` wrote.", "--model")]

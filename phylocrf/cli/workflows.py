@@ -11,15 +11,19 @@ from phylocrf.cli.console import progress_bar, say
 from phylocrf.cli.options import option
 
 _Folder = Annotated[str, options.output("DIR", "The folder for the results. Steps that are done there are skipped.")]
+_Overwrite = Annotated[
+    bool, typer.Option("--overwrite", help="Also replace files that phylocrf did not make, or that have been changed.")
+]
 
 
 def example(
     folder: Annotated[str, typer.Argument(metavar="DIR", help="Where to put the example and its results.")],
+    overwrite: _Overwrite = False,
     threads: options.Threads = None,
 ) -> None:
     """Train, predict and score on 2 Mb of Arabidopsis."""
     with progress_bar() as progress:
-        comparison = phylocrf.run_example(folder, threads=threads, progress=progress)
+        comparison = phylocrf.run_example(folder, overwrite=overwrite, threads=threads, progress=progress)
     print(comparison)
     say(f"see {Path(folder, 'results', 'report.html')}")
 
@@ -27,11 +31,12 @@ def example(
 def experiment(
     file: Annotated[str, typer.Argument(metavar="FILE.yaml", help="The data and the models to compare.")],
     output: _Folder,
+    overwrite: _Overwrite = False,
     threads: options.Threads = None,
 ) -> None:
     """Train, predict and score several models on the same data."""
     with progress_bar() as progress:
-        comparison = phylocrf.run_experiment(file, output, threads=threads, progress=progress)
+        comparison = phylocrf.run_experiment(file, output, overwrite=overwrite, threads=threads, progress=progress)
     print(comparison)
     say(f"see {Path(output, 'report.html')}")
 
@@ -44,6 +49,7 @@ def annotate(
     genes: options.TrainingGenes = None,
     evidence: options.Evidence = None,
     config: options.Config = None,
+    overwrite: _Overwrite = False,
     threads: options.Threads = None,
     output: _Folder,
 ) -> None:
@@ -57,6 +63,7 @@ def annotate(
             genes=genes,
             evidence=evidence,
             config=config,
+            overwrite=overwrite,
             threads=threads,
             progress=progress,
         )
@@ -77,11 +84,8 @@ def plot(
     output: Annotated[str, options.output("FILE", "A .png, .svg or .pdf file.")],
 ) -> None:
     """Draw one locus, with what the model sees there."""
-    from phylocrf.formats.files import check_outputs
-
-    check_outputs([output], [model, tree])
     phylocrf.plot(
-        phylocrf.Model.load(model),
+        model,
         genome,
         alignment,
         region=region,

@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import accumulate
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -18,7 +19,7 @@ from phylocrf.dataset.store import Store
 from phylocrf.dataset.track import Track
 from phylocrf.errors import InputError
 from phylocrf.formats.fasta import LOWER_CASE
-from phylocrf.formats.files import FilePath
+from phylocrf.formats.files import FilePath, input_paths
 from phylocrf.formats.genes.read import read_genes
 from phylocrf.formats.newick import read_tree
 from phylocrf.genome.genes import Gene, Transcript
@@ -40,6 +41,7 @@ class Dataset:
         self.informants = tuple(name for name in alignment.leaves or sorted(alignment.rows) if name in alignment.rows)
         self.tree = tree.pruned((self.target, *self.informants)) if tree and self.target and self.informants else None
         self.tracks = {name: track.kind for name, track in tracks.items()}
+        self.paths: list[Path] = []
 
     @classmethod
     def open(
@@ -59,8 +61,10 @@ class Dataset:
         the evidence. With `partial`, an alignment stands in for the genome however little of it it holds, and the rest
         is N.
         """
+        alignments, evidence = as_paths(alignment), as_paths(evidence)
+        paths = input_paths([genome, tree, *alignments, *evidence])
         tree = None if tree is None else read_tree(tree)
-        alignments, leaves = as_paths(alignment), tree.species if tree else ()
+        leaves = tree.species if tree else ()
         if genome is None and not alignments:
             raise InputError("give a genome, an alignment, or both")
         if alignments and target and leaves:
@@ -72,7 +76,9 @@ class Dataset:
                 sequences.load(genome)
             informants = Alignment(sequences, target, leaves)
             informants.load(alignments, partial)
-            return cls(sequences, informants, read_tracks(as_paths(evidence), sequences, code), tree)
+            dataset = cls(sequences, informants, read_tracks(evidence, sequences, code), tree)
+            dataset.paths += paths
+            return dataset
         except BaseException:
             store.close()
             raise
@@ -116,7 +122,8 @@ class Dataset:
 
     def read_genes(self, path: FilePath, code: GeneticCode | None = None) -> list[Gene]:
         """The annotated genes on this genome, in its order, each with its stop codon."""
-        return reconcile(read_genes(path), self.genome, code or GeneticCode.from_ncbi(1), path)
+        self.paths += input_paths([path])
+        return reconcile(read_genes(path, self.lengths), self.genome, code or GeneticCode.from_ncbi(1), path)
 
     def defect(self, transcript: Transcript, code: GeneticCode) -> str:
         """Why the grammar cannot express an annotated transcript, or ""."""

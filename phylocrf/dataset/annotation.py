@@ -1,4 +1,4 @@
-"""Annotated genes, held against the genome: it settles what an annotation leaves open, and shows a wrong assembly."""
+"""Checks annotated genes against the genome, which supplies missing stop codons and reveals a wrong assembly."""
 
 import logging
 from collections import Counter
@@ -36,7 +36,7 @@ def reconcile(genes: list[Gene], genome: Genome, code: GeneticCode, path: FilePa
     for gene in placed:
         isoforms: dict[object, Transcript] = {}
         for transcript in gene.transcripts:
-            transcript, reason = _settle(transcript, genome, code)
+            transcript, reason = settle(transcript, genome, code)
             isoforms.setdefault(transcript.exons, transcript)
             defects[reason] += 1
         settled.append(Gene(gene.name, tuple(sorted(isoforms.values(), key=lambda isoform: isoform.exons))))
@@ -66,7 +66,7 @@ def with_stop(transcript: Transcript, genome: Genome, code: GeneticCode) -> Tran
     return longer if stops.tolist() == [False, True] else transcript
 
 
-def _settle(transcript: Transcript, genome: Genome, code: GeneticCode) -> tuple[Transcript, str]:
+def settle(transcript: Transcript, genome: Genome, code: GeneticCode) -> tuple[Transcript, str]:
     """The first reading of the transcript that has no defect, or else the most likely one; and its defect."""
     readings = []
     for reading in _readings(transcript):

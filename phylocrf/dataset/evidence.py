@@ -3,13 +3,14 @@
 import logging
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 
 import numpy as np
 
-from phylocrf.dataset.annotation import span_bases, with_stop
+from phylocrf.dataset.annotation import settle, span_bases, with_stop
 from phylocrf.dataset.genome import Genome, unpack_bases
 from phylocrf.dataset.names import unknown_sequences
-from phylocrf.dataset.track import LEVELS, Track, pooled
+from phylocrf.dataset.track import LEVELS, LONG_INTRON, MAX_STACKED, Track, pooled
 from phylocrf.errors import InputError
 from phylocrf.formats.evidence.detect import choose_reader
 from phylocrf.formats.evidence.records import (
@@ -22,12 +23,13 @@ from phylocrf.formats.evidence.records import (
     in_batches,
 )
 from phylocrf.formats.files import FilePath, Source, split_name
-from phylocrf.formats.genes.gff3 import phases
+from phylocrf.formats.genes import bed
+from phylocrf.formats.genes.gff3 import Frameshifted, phases
 from phylocrf.formats.genes.read import parse_genes
 from phylocrf.genome.genes import Transcript
 from phylocrf.genome.genetic_code import GeneticCode
-from phylocrf.genome.region import ALIGNMENT, MASK, RECORD, Hint
-from phylocrf.genome.rules import MIN_INTRON, START_CODON, coding_bases, codons
+from phylocrf.genome.region import ALIGNMENT, MASK, RECORD, Hint, reverse_complement
+from phylocrf.genome.rules import MIN_INTRON, SPLICE_MOTIFS, START_CODON, coding_bases, codons
 
 log = logging.getLogger(__name__)
 
@@ -38,13 +40,17 @@ MAX_DELETION = 30
 MIN_JUDGED, MIN_CANONICAL, USUAL_CANONICAL = 20, 0.1, 0.5
 """Of so many introns, a smaller share with a splice motif is an error, or earns a warning. Chance gives 0.02."""
 
-_MOTIFS = {"GTAG": 1, "GCAG": 1, "ATAC": 1, "CTAC": -1, "CTGC": -1, "GTAT": -1}
+MIN_CODING_ROWS, BED_SAMPLE = 0.25, 200
+"""A BED12 file holds genes if over this share of so many coding parts translate. Of aligned reads, next to none do."""
+
 _MOTIF_STRANDS = np.zeros((5,) * 4, np.int8)
-_MOTIF_STRANDS[tuple(np.array([list(map("ACGT".index, motif)) for motif in _MOTIFS]).T)] = list(_MOTIFS.values())
+_MOTIF_STRANDS[tuple(SPLICE_MOTIFS.T)] = 1
+_MOTIF_STRANDS[tuple(np.array([reverse_complement(motif) for motif in SPLICE_MOTIFS]).T)] = -1
 
 
 def read_tracks(items: Sequence[FilePath], genome: Genome, code: GeneticCode | None) -> dict[str, Track]:
     """A file with no name joins the track of its kind. Under a name, kinds after the first become NAME.KIND."""
+    code = code or GeneticCode.from_ncbi(1)
     groups: dict[str | None, dict[str, Track]] = defaultdict(dict)
     for name, path in map(split_name, items):
         if name in (ALIGNMENT, MASK):
@@ -53,25 +59,36 @@ def read_tracks(items: Sequence[FilePath], genome: Genome, code: GeneticCode | N
     tracks = {}
     for name, by_kind in groups.items():
         for rank, kind in enumerate(sorted(by_kind, key=KINDS.index)):
-            tracks[kind if name is None else f"{name}.{kind}" if rank else name] = by_kind[kind]
-            by_kind[kind].measure_depth()
+            label = kind if name is None else f"{name}.{kind}" if rank else name
+            track = tracks[label] = by_kind[kind]
+            if count := track.thin_long_introns():
+                note = "track %s: left out %d introns over %d bases long, each under %d better ones"
+                log.info(note, label, count, LONG_INTRON, MAX_STACKED)
+            track.measure_depth()
         if name and not by_kind:
             tracks[name] = Track("", genome.store, genome.size)
     return dict(sorted(tracks.items()))
 
 
-def _batches(source: Source, genome: Genome, code: GeneticCode | None) -> Iterator[RecordBatch]:
-    if reader := choose_reader(source):
+def _batches(source: Source, genome: Genome, code: GeneticCode) -> Iterator[RecordBatch]:
+    if not _holds_bed_genes(source, genome, code) and (reader := choose_reader(source)):
         return reader(source)
-    transcripts = [transcript for gene in parse_genes(source) for transcript in gene.transcripts]
-    if not transcripts:
-        return iter(())
-    code = code or GeneticCode.from_ncbi(1)
-    return in_batches(GENES, (claim for one in transcripts for claim in _gene_claims(one, genome, code)))
+    transcripts = [transcript for gene in parse_genes(source, genome.lengths) for transcript in gene.transcripts]
+    return in_batches(GENES, (record for one in transcripts for record in _gene_records(one, genome, code)))
 
 
-def _gene_claims(transcript: Transcript, genome: Genome, code: GeneticCode) -> Iterator[EvidenceRecord]:
-    """An aligned protein can end anywhere, so start and stop codons are claimed only where the genome has them."""
+def _holds_bed_genes(source: Source, genome: Genome, code: GeneticCode) -> bool:
+    """Only the genome can tell coding genes in BED12 from alignments."""
+    try:
+        parts = filter(None, map(bed.coding_part, bed.first_rows(source)))
+        sample = list(islice((part for part in parts if part.sequence in genome.lengths), BED_SAMPLE))
+    except (ValueError, LookupError):  # The reader of alignments names the line.
+        return False
+    return sum(not settle(part, genome, code)[1] for part in sample) > MIN_CODING_ROWS * len(sample)
+
+
+def _gene_records(transcript: Transcript, genome: Genome, code: GeneticCode) -> Iterator[EvidenceRecord]:
+    """An aligned protein can end anywhere, so a start or stop codon counts only where the genome has one."""
     sequence, strand = transcript.sequence, STRANDS[transcript.strand]
     if sequence in genome.lengths and len(span_bases(transcript, genome)) and transcript.coding_length >= 3:
         transcript = with_stop(transcript, genome, code)
@@ -79,7 +96,8 @@ def _gene_claims(transcript: Transcript, genome: Genome, code: GeneticCode) -> I
         ends = [(transcript.start, transcript.start + 3), (transcript.end - 3, transcript.end)][::strand]
         if transcript.has_start and codons(coding[:3])[0] == START_CODON:
             yield sequence, *ends[0], Hint.START, strand, 1
-        if (len(coding) - transcript.phase) % 3 == 0 and code.is_stop[codons(coding[-3:])[0]]:
+        in_frame = isinstance(transcript, Frameshifted) or (len(coding) - transcript.phase) % 3 == 0
+        if in_frame and code.is_stop[codons(coding[-3:])[0]]:
             yield sequence, *ends[1], Hint.STOP, strand, 1
     for exon, phase in zip(transcript.exons, phases(transcript), strict=True):
         yield sequence, *exon, Hint.CODING, strand, phase
@@ -89,7 +107,7 @@ def _gene_claims(transcript: Transcript, genome: Genome, code: GeneticCode) -> I
 
 
 class _Loader:
-    """Adds one file to the tracks of its name, which it makes as their kinds turn up."""
+    """Adds one file to the tracks of its name, and makes a track for each new kind of record."""
 
     def __init__(self, genome: Genome, tracks: dict[str, Track], path: FilePath) -> None:
         self.genome, self.tracks, self.path = genome, tracks, path

@@ -19,7 +19,8 @@ _SPECIES = re.compile(r"(GC[AF]_\d+\.\d+|[A-Z]\.(?!chr)[a-z]{3,})(?=\.)|[^.]*")
 """With no tree to say better: an assembly's accession, a name like A.lyrata, or else all before the first dot."""
 _BARE = re.compile(r"[^.]*(\.\d+)?")
 """A sequence's name alone: it has no dot, or only that of a version."""
-_CACTUS_ANCESTOR = re.compile(r"Anc\d+")
+_ANCESTOR = re.compile(r"Anc\d+|ancestral_sequences")
+"""As Cactus and Ensembl's EPO name them."""
 _CACTUS_ANCESTRAL_SEQUENCE = re.compile(r"([^.]+)\.\1refChr\d+")
 _HAL_TREE = re.compile(rb"^# hal (.*)", re.MULTILINE)
 
@@ -36,7 +37,7 @@ class Naming:
     """The species of a block's first and second row, in a pairwise file whose names do not tell."""
 
     def is_ancestor(self, species: str) -> bool:
-        return species in self.ancestors or bool(_CACTUS_ANCESTOR.fullmatch(species))
+        return species in self.ancestors or bool(_ANCESTOR.fullmatch(species))
 
     def label(self, blocks: Blocks) -> tuple[list[tuple[str, str]], np.ndarray]:
         """Some (species, sequence) labels, and for each row the index of its label."""

@@ -10,13 +10,16 @@ from itertools import product
 
 import numpy as np
 
+from phylocrf.compiled import kernel
 from phylocrf.dataset.store import NEAR, SLAB, Store
-from phylocrf.formats.evidence.records import TRANSCRIPTS
+from phylocrf.formats.evidence.records import CODING_COPIES, TRANSCRIPTS
 from phylocrf.genome.intervals import runs
 from phylocrf.genome.region import RECORD, Evidence, Hint
 
 LEVELS = (Hint.COVERAGE.value, Hint.NUMBER.value)
 """The hints that are summed base by base."""
+LONG_INTRON, MAX_STACKED = 1000, 32
+"""At most so many long introns are kept over any base. Each costs the lattice time, and no real gene has as many."""
 _WIDTH = np.dtype(np.float32).itemsize
 
 
@@ -47,7 +50,23 @@ class Track:
 
     def add_sites(self, records: np.ndarray) -> None:
         """Add records of the other hints."""
-        self.records = pooled(np.concatenate([self.records, records]))
+        self._index(pooled(np.concatenate([self.records, records])))
+
+    def thin_long_introns(self) -> int:
+        """Keep the best supported, then the shortest, up to MAX_STACKED over any base. Returns how many are dropped."""
+        records = self.records
+        lengths = records["end"] - records["start"]
+        long = np.flatnonzero((records["hint"] == Hint.INTRON) & (lengths > LONG_INTRON))
+        if len(long) <= MAX_STACKED:
+            return 0
+        long = long[np.lexsort((lengths[long], -records["value"][long]))]
+        _, ranks = np.unique(np.concatenate([records["start"][long], records["end"][long]]), return_inverse=True)
+        dropped = long[_overflowing(ranks[: len(long)], ranks[len(long) :], MAX_STACKED)]
+        self._index(np.delete(records, dropped))
+        return len(dropped)
+
+    def _index(self, records: np.ndarray) -> None:
+        self.records = records
         self._starts = self.records["start"].copy()  # Searching a field would copy it each time.
         self._reach = np.maximum.accumulate(self.records["end"] * (self.records["hint"] == Hint.CODING))
 
@@ -116,8 +135,22 @@ class Track:
         return np.concatenate(samples)
 
 
+@kernel
+def _overflowing(starts: np.ndarray, ends: np.ndarray, limit: int) -> np.ndarray:
+    """Stack the intervals in order. Says which are passed over because they would make the stack exceed the limit."""
+    heights, overflows = np.zeros(ends.max(), np.int32), np.zeros(len(starts), np.bool_)
+    for interval in range(len(starts)):
+        for place in range(starts[interval], ends[interval]):
+            if heights[place] == limit:
+                overflows[interval] = True
+                break
+        if not overflows[interval]:
+            heights[starts[interval] : ends[interval]] += 1
+    return overflows
+
+
 def pooled(records: np.ndarray) -> np.ndarray:
-    """In order of start, with identical claims made one and their counts summed. A phase is no count."""
+    """In order of start, with identical records made one and their counts summed. CODING ones keep their copies."""
     coding = records["hint"] == Hint.CODING
     flavour = (records["hint"] * 3 + records["strand"] + 1) * 4 + np.where(coding, records["value"] + 1, 0).astype(int)
     rest = (records["end"] - records["start"]) << 8 | flavour
@@ -126,7 +159,8 @@ def pooled(records: np.ndarray) -> np.ndarray:
     result = records[order[firsts]]
     sums = np.add.reduceat(records["value"][order].astype(float), firsts)
     result["value"] = np.where(result["hint"] == Hint.CODING, result["value"], sums)
-    return result
+    copies = np.minimum(np.diff(firsts, append=len(records)), CODING_COPIES)
+    return np.repeat(result, np.where(result["hint"] == Hint.CODING, copies, 1))
 
 
 def typical_count(counts: np.ndarray) -> float:

@@ -1,15 +1,18 @@
 """The one way in for every input, and the one way out for every output."""
 
 import codecs
+import io
 import os
 import secrets
 import shutil
 import tempfile
+import weakref
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from xopen import xopen
 
@@ -22,6 +25,9 @@ CHUNK = 1 << 20
 MAX_LINE = 1 << 24
 """Bytes in a line of a table. A PSL row with the sequence of the longest known transcript has under 1 MB."""
 
+_BGZF_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
+"""The empty block that ends every BAM or bgzipped file."""
+
 
 class Source:
     """An input that is read once from start to end, so that it may be a pipe. It may be compressed."""
@@ -31,6 +37,19 @@ class Source:
         self._rest = _decompressed(path)
         self.head = next(self._rest, b"")
         """The first chunk, by which to recognise the format."""
+        self._copy: IO[bytes] | None = None
+
+    def seekable(self) -> IO[bytes]:
+        """A temporary copy of the content, at its start. From then on the source can be read again and again."""
+        if self._copy is None:
+            with temporary_space():
+                copy = tempfile.TemporaryFile()  # noqa: SIM115 (it is open for as long as the source lives)
+                weakref.finalize(self, copy.raw.close)
+                copy.writelines(self.chunks())
+                copy.flush()
+            self._copy = copy
+        self._copy.seek(0)
+        return self._copy
 
     def first_lines(self) -> list[str]:
         """Those of the head. They are not used up."""
@@ -38,14 +57,14 @@ class Source:
         return lines[:-1] if len(self.head) == CHUNK and len(lines) > 1 else lines
 
     def chunks(self) -> Iterator[bytes]:
-        return chain([self.head], self._rest)
+        return iter(partial(self.seekable().read, CHUNK), b"") if self._copy else chain([self.head], self._rest)
 
     def text(self) -> Iterator[bytes]:
         """Chunks with no byte-order mark, in which every line, even the last, ends in a line feed."""
         if b"\0" in self.head:
             raise InputError("expected text in UTF-8, and found binary data or UTF-16", self.path)
-        last = b"\n"
-        for chunk in chain([self.head.removeprefix(codecs.BOM_UTF8)], self._rest):
+        last, chunks = b"\n", self.chunks()
+        for chunk in chain([next(chunks, b"").removeprefix(codecs.BOM_UTF8)], chunks):
             plain = chunk.removeprefix(b"\n") if last == b"\r" else chunk
             yield plain.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in plain else plain
             last = chunk[-1:] or last
@@ -72,11 +91,35 @@ def decode(text: bytes) -> str:
     return text.decode(errors="replace")
 
 
+class _Bytes(io.RawIOBase):
+    """A file with no name, so that xopen goes by its content. Keeps its first and last bytes as they pass."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self.file, self.first, self.last = file, b"", b""
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        data = self.file.read(len(buffer))
+        buffer[: len(data)] = data
+        self.first, self.last = self.first or data, (self.last + data[-len(_BGZF_END) :])[-len(_BGZF_END) :]
+        return len(data)
+
+    def lacks_bgzf_end(self) -> bool:
+        return self.first[:4] == _BGZF_END[:4] and self.first[12:14] == b"BC" and self.last[-12:] != _BGZF_END[-12:]
+
+
 def _decompressed(path: FilePath) -> Iterator[bytes]:
     try:
-        with xopen(path, "rb", threads=0) as stream:
+        with (
+            open(0 if path == "-" else path, "rb", closefd=path != "-") as file,
+            xopen(io.BufferedReader(raw := _Bytes(file)), "rb", threads=0) as stream,
+        ):
             while chunk := stream.read(CHUNK):
                 yield chunk
+        if raw.lacks_bgzf_end():
+            raise EOFError
     except EOFError:
         raise InputError("the compressed file is cut short", path) from None
     except Exception as error:  # Each decompressor has exceptions of its own.
@@ -84,14 +127,20 @@ def _decompressed(path: FilePath) -> Iterator[bytes]:
 
 
 def split_name(item: FilePath) -> tuple[str | None, FilePath]:
-    """The two parts of "NAME=FILE". A file whose own name holds "=" is taken as it is."""
+    """The two parts of "NAME=FILE". An existing file with "=" in its name is not split."""
     name, _, path = os.fspath(item).partition("=")
     return (name, path) if name and path and "/" not in name and not os.path.lexists(item) else (None, item)
 
 
-def check_outputs(outputs: Iterable[FilePath | None], inputs: Iterable[FilePath | None] = ()) -> None:
+def input_paths(inputs: Iterable[object]) -> list[Path]:
+    """Where the files among these lie, each given as a path, as NAME=FILE or as "-" for standard input."""
+    paths = (split_name(item)[1] for item in inputs if isinstance(item, str | os.PathLike))
+    return [Path(os.path.realpath("/dev/stdin" if path == "-" else path)) for path in paths]
+
+
+def check_outputs(outputs: Iterable[FilePath | None], inputs: Iterable[object] = ()) -> None:
     """Refuse, before any work, an output that cannot be written, is also an input, or is named twice."""
-    sources = [Path(split_name(item)[1]) for item in inputs if item is not None]
+    sources = input_paths(inputs)
     seen = set()
     for path in (Path(output) for output in outputs if output is not None):
         with _writing(path):

@@ -16,11 +16,13 @@ MAX_RATES = 100
 _REVERSIBLE = 0.02
 
 _FIELD = re.compile(r"^[ \t]*([A-Z_]+):", re.MULTILINE)
+_BRANCH_MODEL = re.compile(r"ALT_(?:SUBST_MOD|MODEL):")
+"""What follows repeats the main model's fields, for single branches."""
 
 
 def parse_model(text: str, path: FilePath) -> SubstitutionModel | None:
     """None if the text is no such file, but a bare tree."""
-    _, *parts = _FIELD.split(text)
+    _, *parts = _FIELD.split(_BRANCH_MODEL.split(text)[0])
     fields = {name: value.split() for name, value in zip(parts[::2], parts[1::2], strict=True)}
     if "TREE" not in fields:
         return None

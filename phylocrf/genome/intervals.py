@@ -1,9 +1,24 @@
-"""From intervals with values to one value for each base."""
+"""Merging intervals, and turning intervals with values into one value for each base and back."""
+
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
 from phylocrf.compiled import kernel
-from phylocrf.genome.region import RECORD
+from phylocrf.genome.region import RECORD, Span
+
+
+def merged(spans: Iterable[Span]) -> Iterator[Span]:
+    """Spans that overlap or touch become one. Those of a sequence must come together, in order of start."""
+    held = None
+    for span in spans:
+        if held and held.sequence == span.sequence and span.start <= held.end:
+            span = held._replace(end=max(held.end, span.end))
+        elif held:
+            yield held
+        held = span
+    if held:
+        yield held
 
 
 def paint_sum(length: int, starts: np.ndarray, ends: np.ndarray, values: np.ndarray | None = None) -> np.ndarray:

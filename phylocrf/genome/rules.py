@@ -21,7 +21,9 @@ BROKEN_FRAME, NO_START, NO_STOP, INNER_STOP = UNTRANSLATABLE = (
 )
 
 START_CODON = CODONS.index("ATG")
-_MOTIFS = {"+": ([G, T, A, G], [G, C, A, G]), "-": ([C, T, A, C], [C, T, G, C])}
+SPLICE_MOTIFS = np.array([(G, T, A, G), (G, C, A, G), (A, T, A, C)], np.uint8)
+"""An intron's first two and last two bases. The grammar proposes the last motif, AT-AC, only where evidence has it."""
+_MAJOR_MOTIFS = {"+": SPLICE_MOTIFS[:2].tolist(), "-": [reverse_complement(m).tolist() for m in SPLICE_MOTIFS[:2]]}
 
 
 def defect(transcript: Transcript, bases: np.ndarray, code: GeneticCode) -> str:
@@ -59,7 +61,7 @@ def _structure_defect(transcript: Transcript, bases: np.ndarray) -> str:
         if end - start < MIN_INTRON:
             return f"intron under {MIN_INTRON} bases"
         intron = bases[start - transcript.start : end - transcript.start]
-        if intron[:2].tolist() + intron[-2:].tolist() not in _MOTIFS[transcript.strand]:
+        if intron[:2].tolist() + intron[-2:].tolist() not in _MAJOR_MOTIFS[transcript.strand]:
             return "intron not GT-AG or GC-AG"
     return ""
 

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 from phylocrf.errors import InputError
+from phylocrf.genome.intervals import merged
 from phylocrf.genome.region import SPACER, Span
 
 Batch = tuple[Span, ...]
@@ -79,11 +80,4 @@ def resolve(region: str | Span, lengths: Mapping[str, int]) -> Span:
 
 def by_sequence(spans: Iterable[Span]) -> dict[str, list[Span]]:
     """Each sequence's spans in order, with those that touch made one."""
-    merged: dict[str, list[Span]] = {}
-    for span in sorted(spans):
-        own = merged.setdefault(span.sequence, [])
-        if own and span.start <= own[-1].end:
-            own[-1] = own[-1]._replace(end=max(own[-1].end, span.end))
-        else:
-            own.append(span)
-    return merged
+    return {name: list(group) for name, group in groupby(merged(sorted(spans)), lambda span: span.sequence)}

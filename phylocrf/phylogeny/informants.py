@@ -22,9 +22,9 @@ class InformantTree:
     def shares(self) -> np.ndarray:
         """Each informant's share of a vote: more for a distant one, less for one with close kin among the others."""
         between = self._distances
-        own = between[0, 1:] + 1e-6
-        in_common = (own[:, None] + own - between[1:, 1:]) / 2
-        votes = own / np.sqrt(in_common.sum(axis=1))
+        from_target = between[0, 1:] + 1e-6
+        in_common = (from_target[:, None] + from_target - between[1:, 1:]) / 2
+        votes = from_target / np.sqrt(in_common.sum(axis=1))
         return votes / votes.sum()
 
     def outwards(self) -> np.ndarray:

@@ -14,7 +14,7 @@ import numpy as np
 from phylocrf.errors import InputError
 from phylocrf.formats.bigwig import write_bigwig
 from phylocrf.formats.fasta import format_record
-from phylocrf.formats.files import FilePath, atomic, atomic_text, check_outputs, temporary_space
+from phylocrf.formats.files import FilePath, atomic, atomic_text, check_outputs, input_paths, temporary_space
 from phylocrf.formats.genes.write import format_of, write_genes
 from phylocrf.genome.genes import Gene, Transcript
 from phylocrf.genome.genetic_code import CODONS, GeneticCode
@@ -31,8 +31,14 @@ Destination = FilePath | IO[str]
 class Prediction:
     """Genes in the genome's order. They lie in a nameless temporary file, and can be iterated any number of times."""
 
-    def __init__(self, windows: Iterable[WindowCalls], lengths: Mapping[str, int], code: GeneticCode) -> None:
-        self.lengths, self.code = lengths, code
+    def __init__(
+        self,
+        windows: Iterable[WindowCalls],
+        lengths: Mapping[str, int],
+        code: GeneticCode,
+        inputs: Iterable[FilePath] = (),
+    ) -> None:
+        self.lengths, self.code, self._inputs = lengths, code, input_paths(inputs)
         self.bases = self.transcripts = self.partial = self._genes = 0
         self._file = tempfile.TemporaryFile()  # noqa: SIM115 (it is open for as long as the prediction lives)
         weakref.finalize(self, self._file.raw.close)
@@ -105,7 +111,9 @@ class Prediction:
         `cds` are FASTA. `posteriors` names two bigWig files: see `strand_paths`.
         """
         bigwigs = strand_paths(posteriors)
-        check_outputs([*(path for path in (genes, proteins, cds) if isinstance(path, str | os.PathLike)), *bigwigs])
+        paths = [path if isinstance(path, str | os.PathLike) else None for path in (genes, proteins, cds)]
+        format = format_of(paths[0], format)
+        check_outputs([*paths, *bigwigs], self._inputs)
         with ExitStack() as finishing:
             for strand, path in enumerate(bigwigs):
                 pieces = ((span, probability[strand]) for span, probability in self.coding_probability())
@@ -117,8 +125,7 @@ class Prediction:
                     stream.flush()
             if genes is not None:
                 stream = _opened(genes, finishing)
-                implied = format_of(genes if isinstance(genes, str | os.PathLike) else None)
-                write_genes(self, stream, self.lengths, format or implied)
+                write_genes(self, stream, self.lengths, format)
                 stream.flush()
 
 

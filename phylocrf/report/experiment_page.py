@@ -107,10 +107,10 @@ def _calibration(outcomes: Sequence[Outcome], reference: Sequence[Gene]) -> Figu
     curve, spread = figure.subplots(1, 2)
     curve.plot([0, 1], [0, 1], color=FAINT, zorder=0)
     for index, (outcome, colour) in enumerate(zip(outcomes, cycle(PALETTE), strict=False)):
-        (counts, claimed, right), gap = score_bins(reference, outcome.genes)
+        (counts, scores, right), gap = score_bins(reference, outcome.genes)
         label = f"{outcome.name} (gap {gap:.2f})"
         used = counts > 0
-        curve.plot(claimed[used] / counts[used], right[used] / counts[used], "o-", color=colour, ms=4, label=label)
+        curve.plot(scores[used] / counts[used], right[used] / counts[used], "o-", color=colour, ms=4, label=label)
         width = 0.85 / SCORE_BINS / len(outcomes)
         lefts = (np.arange(SCORE_BINS) + 0.075) / SCORE_BINS + index * width
         spread.bar(lefts, counts, width, align="edge", color=colour)

@@ -9,7 +9,7 @@ from pathlib import Path
 from phylocrf.config import Config, Settings, load_settings
 from phylocrf.dataset import Dataset, Paths, as_paths
 from phylocrf.dataset.species_tree import build_tree
-from phylocrf.formats.files import FilePath, atomic_text
+from phylocrf.formats.files import FilePath, atomic_text, input_paths
 from phylocrf.formats.genes.read import read_genes
 from phylocrf.genome.genes import Gene
 from phylocrf.parallel import Progress, usable_cores
@@ -41,6 +41,7 @@ def annotate(
     genes: FilePath | None = None,
     evidence: Paths = (),
     config: Config = None,
+    overwrite: bool = False,
     threads: int | None = None,
     progress: Progress | None = None,
 ) -> list[Gene]:
@@ -49,9 +50,11 @@ def annotate(
     `informants` gives each relative's FASTA file by its name. Without `genes`, the model trains itself.
     """
     settings, relatives, evidence = load_settings(config), dict(informants or {}), as_paths(evidence)
-    steps = Steps(output, _OUTPUTS, [genome, genes, *relatives.values(), *evidence])
-    folder, threads = steps.folder, threads or usable_cores()
-    with ExitStack() as stack:
+    outputs = [name for name in _OUTPUTS if relatives or name not in (ALIGNMENT, TREE)]
+    config_file = [path for path in input_paths([config]) if path.is_file()]
+    inputs = [genome, genes, *relatives.values(), *evidence, *config_file]
+    with Steps(output, outputs, inputs, overwrite) as steps, ExitStack() as stack:
+        folder, threads = steps.folder, threads or usable_cores()
         job = _Job(genome, relatives, target, genes, evidence, settings, folder, stack, threads, progress)
         sources = contents([genome, *evidence])
         if relatives:
@@ -61,7 +64,7 @@ def annotate(
         steps.run([MODEL], [sources, contents([genes]), settings], job.train)
         steps.run([GENES, PROTEINS], [sources, folder / MODEL], job.predict)
         steps.run([REPORT], [sources, folder / MODEL, folder / GENES], job.report)
-    return read_genes(folder / GENES)
+        return read_genes(folder / GENES)
 
 
 @dataclass

@@ -3,10 +3,13 @@
 import hashlib
 import logging
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from pathlib import Path
+from typing import Self
 
+import filelock
 import msgspec
 
 from phylocrf.errors import InputError
@@ -23,8 +26,12 @@ class _Done(msgspec.Struct):
 
 
 class Steps:
-    def __init__(self, folder: FilePath, outputs: Iterable[str], inputs: Iterable[FilePath | None]) -> None:
-        """Refuses, before any work, inputs that cannot be read and outputs that cannot be written."""
+    """Holds the folder's lock until its `with` block ends."""
+
+    def __init__(
+        self, folder: FilePath, outputs: Sequence[str], inputs: Iterable[FilePath | None], overwrite: bool = False
+    ) -> None:
+        """Refuses, before any work, inputs that cannot be read and outputs that cannot or must not be written."""
         files = [item for item in inputs if item is not None]
         for path in (Path(split_name(item)[1]) for item in files):
             if not path.is_file():
@@ -33,11 +40,33 @@ class Steps:
         self.folder = make_folder(folder)
         self._ledger = self.folder / "steps.json"
         check_outputs([self._ledger, *(self.folder / name for name in outputs)], files)
-        self._file_digest = cache(_file_digest)
-        try:
-            self._done = msgspec.json.decode(self._ledger.read_bytes(), type=dict[str, _Done])
-        except (FileNotFoundError, msgspec.DecodeError):
-            self._done = {}
+        self._file_digest, self._overwrite = cache(_file_digest), overwrite
+        self._done: dict[str, _Done] = {}
+        with ExitStack() as stack:
+            stack.enter_context(_locked(self.folder))
+            with suppress(FileNotFoundError):
+                try:
+                    self._done = msgspec.json.decode(self._ledger.read_bytes(), type=dict[str, _Done])
+                except (msgspec.DecodeError, UnicodeDecodeError):
+                    self._refuse([self._ledger.name])
+            self._check_ours(outputs)
+            self._lock = stack.pop_all()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._lock.close()
+
+    def _check_ours(self, outputs: Sequence[str]) -> None:
+        made = {digest for done in self._done.values() for digest in done.outputs}
+        paths = {name: self.folder / name for name in outputs}
+        self._refuse([name for name, path in paths.items() if path.is_file() and self._digest(path) not in made])
+
+    def _refuse(self, names: list[str]) -> None:
+        if names and not self._overwrite:
+            problem = f"this run would replace {', '.join(names)}, which phylocrf did not make or someone has changed"
+            raise InputError(f"{problem}: choose another folder, or give --overwrite", self.folder)
 
     def run(self, outputs: Sequence[str], depends_on: object, make: Callable[..., object]) -> float:
         """Call `make` with the outputs' paths, unless they are up to date. Returns the CPU seconds that making took.
@@ -50,6 +79,7 @@ class Steps:
         if done and done.recipe == recipe and done.outputs == [self._digest(path) for path in paths if path.exists()]:
             log.info("%s is up to date", outputs[0])
             return done.seconds
+        self._check_ours(outputs)  # again, since earlier steps may have taken hours
         log.info("making %s", outputs[0])
         started = sum(os.times()[:4])
         make(*paths)
@@ -62,6 +92,20 @@ class Steps:
     def _digest(self, path: Path) -> str:
         status = path.stat()
         return self._file_digest(path, (status.st_ino, status.st_mtime_ns, status.st_size))
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    path = folder / ".phylocrf.lock"
+    try:
+        held = filelock.FileLock(path, timeout=0).acquire()
+    except filelock.Timeout:
+        raise InputError("another run is using this folder", folder) from None
+    with held:
+        try:
+            yield
+        finally:
+            path.unlink(missing_ok=True)
 
 
 def _file_digest(path: Path, version: object) -> str:

@@ -1,5 +1,6 @@
 """Says whether the inputs fit together, and what is in them. Whatever stops it would stop training or prediction."""
 
+import os
 from collections import Counter
 from dataclasses import dataclass
 from typing import Any
@@ -64,10 +65,11 @@ def check(
     target: str | None = None,
     evidence: Paths = (),
     config: Config = None,
-    model: Model | None = None,
+    model: Model | FilePath | None = None,
 ) -> Report:
     """Takes the inputs of `train`, or with `model` those of `predict`. Raises InputError if they do not fit."""
     if model:
+        model = Model.load(model) if isinstance(model, str | os.PathLike) else model
         with open_inputs(model, genome, alignment, tree, target, evidence) as (fitting, dataset):
             check_inputs(fitting, dataset)
             return _report(dataset, genes, model.code)

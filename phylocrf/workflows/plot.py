@@ -1,5 +1,6 @@
 """What a model sees and predicts at one locus."""
 
+import os
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -26,7 +27,7 @@ _FORMATS = ("png", "svg", "pdf")
 
 
 def plot(
-    model: Model,
+    model: Model | FilePath,
     genome: FilePath | None = None,
     alignment: Paths = (),
     *,
@@ -43,7 +44,8 @@ def plot(
     extension = Path(output).suffix[1:].lower() if output else ""
     if output and extension not in _FORMATS:
         raise InputError("expected a name that ends in .png, .svg or .pdf", output)
-    check_outputs([output], [genome, genes, *alignment, *evidence])
+    check_outputs([output], [model, tree, genome, genes, *alignment, *evidence])
+    model = Model.load(model) if isinstance(model, str | os.PathLike) else model
     with open_inputs(model, genome, alignment, tree, target, evidence) as (fitting, dataset):
         span = resolve(region, dataset.lengths)
         if span.end - span.start > MAX_WIDTH:

@@ -91,6 +91,7 @@ MAF_DIALECTS = {
     "ancestors": lambda blocks: maf(
         [[b[0]._replace(name="Anc0.c"), b[0]._replace(name="mr.mrrefChr1"), *b] for b in blocks]
     ),
+    "EPO ancestors": lambda blocks: maf([[*b, b[0]._replace(name="ancestral_sequences.A_1")] for b in blocks]),
     "hal ancestors": lambda blocks: (
         "# hal (human,(mouse,rat)up);\n" + maf([[*b, b[0]._replace(name="up.c")] for b in blocks])
     ),
@@ -132,6 +133,12 @@ GTF = table(
     'chr1 x CDS 177 181 . - 2 gene_id "g2"; transcript_id "t2";',
     'chr1 x CDS 222 230 . - 2 gene_id "g2"; transcript_id "t2";',
     'chr1 x CDS 271 280 . - 0 gene_id "g2"; transcript_id "t2";',
+)
+
+BED = table(
+    ("chr1", 10, 140, "t1", 0, "+", 20, 127, 0, 3, "20,9,21,", "0,60,109,"),
+    ("chr1", 173, 280, "t2", 0, "-", 173, 280, 0, 3, "8,9,10,", "0,48,97,"),
+    ("chr1", 0, 9, "noncoding", 0, "+", 9, 9, 0, 1, "9,", "0,"),
 )
 
 JUNCTIONS = [(30, 70, "+", 3), (79, 119, "+", 1), (181, 221, "-", 2)]

@@ -5,6 +5,7 @@ import os
 import threading
 from pathlib import Path
 
+import pysam
 import pytest
 
 from phylocrf.errors import InputError
@@ -123,3 +124,29 @@ def test_outputs_are_checked_beforehand(tmp_path):
             check_outputs(outputs, [None, f"track={source}"])
     check_outputs([tmp_path / "out", "/dev/null", "/dev/null"], [source])
     assert len(list(tmp_path.iterdir())) == 2
+
+
+def test_content_and_not_the_name_tells_the_compression(tmp_path):
+    for name, content in ("plain.gz", TEXT), ("gzip.xz", gzip.compress(TEXT)):
+        assert b"".join(Source(write(tmp_path / name, content)).chunks()) == TEXT
+
+
+def test_bgzf_needs_its_end_marker(tmp_path):
+    with pysam.BGZFile(str(path := tmp_path / "text.gz"), "wb") as stream:
+        stream.write(TEXT)
+    assert b"".join(Source(path).chunks()) == TEXT
+    with pytest.raises(InputError, match="cut short"):
+        list(Source(write(path, path.read_bytes()[:-28])).chunks())
+
+
+def test_the_file_behind_standard_input_is_an_input(tmp_path):
+    path, saved = write(tmp_path / "genome.fa", TEXT), os.dup(0)
+    try:
+        with path.open() as file:
+            os.dup2(file.fileno(), 0)
+        assert Source("-").head == TEXT
+        with pytest.raises(InputError, match="is an input"):
+            check_outputs([path], ["-"])
+    finally:
+        os.dup2(saved, 0)
+        os.close(saved)

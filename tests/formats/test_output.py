@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from phylocrf.errors import InputError
 from phylocrf.formats import bigwig
 from phylocrf.formats.bigwig import write_bigwig
 from phylocrf.formats.fasta import format_record
@@ -57,7 +58,7 @@ def test_bed_and_fasta_escape_names():
 def test_sequence_names_stay_as_in_the_genome_where_they_can():
     genes = [Gene("g", (replace(PLUS, sequence="a#1#c;n=2"),))]
     first_columns = [written(genes, form).splitlines()[-2 if form == "gff3" else 0].split()[0] for form in FORMATS]
-    assert first_columns == ["a#1#c%3Bn%3D2", "a#1#c;n=2", "a#1#c;n=2"]
+    assert first_columns == ["a#1#c;n=2"] * 3
 
 
 def test_the_extension_names_the_format():
@@ -148,3 +149,25 @@ def test_bx_python_finds_each_sequence_by_name(deep_bigwig):
         track = pytest.importorskip("bx.bbi.bigwig_file").BigWigFile(stream)
         for name, expected in values.items():
             assert np.array_equal(track.get_as_array(name.encode(), 600, 900), expected[600:900], equal_nan=True)
+
+
+def test_the_user_is_told_of_sequence_names_that_gff3_escapes(caplog):
+    write_genes([], io.StringIO(), {"a;b": 5, "100%": 5})
+    assert "escape 1 sequence names, such as 100%" in caplog.text
+
+
+def test_formats_that_are_not_written_are_refused():
+    assert format_of("genes.gbk", "GTF") == "gtf"
+    for path, asked in ("x.tbl", None), ("x.gbk", None), ("x.embl.gz", None), ("x", "fasta"):
+        with pytest.raises(InputError, match="gtf"):
+            format_of(path, asked)
+
+
+def test_a_bigwig_holds_over_65535_sequences(tmp_path):
+    lengths = {f"s{number}": 2 for number in range(66_000)}
+    values = {"s0": 0.25, "s65535": 0.5, "s65999": 0.75}
+    pieces = [(Span(name, 0, 2), np.full(2, value, np.float32)) for name, value in values.items()]
+    write_bigwig(tmp_path / "many.bw", lengths, pieces)
+    track = pybigtools.open(str(tmp_path / "many.bw"))
+    assert track.chroms() == lengths
+    assert {name: track.values(name, 0, 2, fillna=0)[1] for name in values} == values

@@ -1,3 +1,5 @@
+import hashlib
+import json
 import os
 
 import pytest
@@ -12,10 +14,10 @@ def source(tmp_path):
     return path
 
 
-def ran(source, setting=1):
+def ran(source, setting=1, overwrite=False):
     calls = []
-    steps = Steps(source.parent / "out", ["copy"], [source])
-    steps.run(["copy"], [source, setting], lambda path: calls.append(path.write_text(source.read_text())))
+    with Steps(source.parent / "out", ["copy"], [source], overwrite) as steps:
+        steps.run(["copy"], [source, setting], lambda path: calls.append(path.write_text(source.read_text())))
     return bool(calls)
 
 
@@ -29,13 +31,36 @@ def test_a_step_is_redone_only_when_something_changed(source):
     os.utime(source, (0, 0))
     assert ran(source)
     assert ran(source, setting=2)
-    copy.write_text("edited")
-    assert ran(source, setting=2)
     copy.unlink()
     assert ran(source, setting=2)
-    (copy.parent / "steps.json").write_text("{")
-    assert ran(source, setting=2)
     assert copy.read_text() == "two"
+
+
+@pytest.mark.parametrize("name", ["copy", "steps.json"])
+@pytest.mark.parametrize("after_a_run", [False, True])
+def test_a_users_file_is_replaced_only_with_overwrite(source, name, after_a_run):
+    (source.parent / "out").mkdir()
+    assert not after_a_run or ran(source)
+    (theirs := source.parent / "out" / name).write_text("theirs")
+    with pytest.raises(InputError, match=f"{name}.*--overwrite"):
+        ran(source)
+    assert theirs.read_text() == "theirs"
+    assert ran(source, overwrite=True)
+    assert not ran(source)
+
+
+def test_a_folder_of_an_older_release_is_ours(source):
+    (source.parent / "out").mkdir()
+    (source.parent / "out" / "copy").write_text("old")
+    ledger = {"copy": {"recipe": "0", "outputs": [hashlib.sha256(b"old").hexdigest()], "seconds": 1.0}}
+    (source.parent / "out" / "steps.json").write_text(json.dumps(ledger))
+    assert ran(source)
+
+
+def test_a_folder_takes_one_run_at_a_time(source):
+    with Steps(source.parent / "out", [], []), pytest.raises(InputError, match="another run"):
+        ran(source)
+    assert ran(source)
 
 
 def test_an_input_is_never_an_output(source):

@@ -137,6 +137,8 @@ def test_the_example_is_complete_and_keeps_a_users_edits(tmp_path):
     (tmp_path / "configs" / "comparison.yaml").write_text("mine")
     copy_example(tmp_path)
     assert (tmp_path / "configs" / "comparison.yaml").read_text() == "mine"
+    copy_example(tmp_path, overwrite=True)
+    assert read_plan(tmp_path / "configs" / "comparison.yaml")
 
 
 def test_the_benchmarks_experiments_are_valid():

@@ -5,10 +5,13 @@ from collections.abc import Callable, Iterator
 
 from phylocrf.errors import InputError
 from phylocrf.formats.bigwig import MAGIC as BIGWIG_MAGIC
-from phylocrf.formats.evidence import bed, bigwig, hints, psl, sam, star
-from phylocrf.formats.evidence.records import RecordBatch, columns, is_data
+from phylocrf.formats.evidence import bed, bigwig, hints, matches, psl, sam, star
+from phylocrf.formats.evidence.records import RecordBatch
 from phylocrf.formats.files import Source
-from phylocrf.formats.genes.read import CODING_TYPES
+from phylocrf.formats.genes import insdc
+from phylocrf.formats.genes.cds_rows import CODING_TYPES
+from phylocrf.formats.genes.gff import EXONERATE_LOG, SO_TERMS
+from phylocrf.formats.tables import columns, is_data
 
 Reader = Callable[[Source], Iterator[RecordBatch]]
 
@@ -24,10 +27,12 @@ def choose_reader(source: Source) -> Reader | None:
     if source.head.startswith(BIGWIG_MAGIC):
         return bigwig.read_bigwig
     if source.head.startswith(b"CRAM"):
-        raise InputError("CRAM is not read: pipe it through samtools view -b", source.path)
+        return sam.read_cram
     lines = [line for line in source.first_lines() if is_data(line)]
-    if not lines:
+    if not lines or insdc.format_of(source):
         return None
+    if lines[0].startswith(bed.WIGGLE_HEADERS):
+        return bed.read_wiggle
     fields = columns(lines[0])
     # One letter for each column: a number, a strand, or anything else.
     shape = "".join("9" if _NUMBER.fullmatch(field) else "+" if field in _STRANDS else "a" for field in fields)
@@ -41,19 +46,21 @@ def choose_reader(source: Source) -> Reader | None:
         return bed.read_junctions if bed.are_junctions(list(map(columns, lines))) else bed.read_alignments
     if re.fullmatch(".99.", shape):
         return bed.read_bedgraph
-    if re.match(r"..a99.\+.", shape):
-        return _choose_gff(lines)
-    known = "GFF, GTF, PSL, BED12, SJ.out.tab, SAM, BAM, bedGraph or bigWig"
+    if re.match(r"..a99.\+.", shape) or lines[0].startswith(EXONERATE_LOG):
+        return _choose_gff(source)
+    known = "GFF, GTF, GenBank, EMBL, PSL, BED12, SJ.out.tab, SAM, BAM, CRAM, bedGraph, wiggle or bigWig"
     raise InputError(f"expected evidence as {known}, and the first row is {lines[0][:100]!r}", source.path)
 
 
-def _choose_gff(lines: list[str]) -> Reader | None:
-    rows = (line.split("\t") for line in lines)
-    types = {row[2] for row in rows if len(row) > 7 and not _is_hint(row[-1])}
+def _choose_gff(source: Source) -> Reader | None:
+    """By the types of all rows, since the genes may come last."""
+    source.seekable()
+    rows = (line.split("\t") for _, line in source.lines() if not line.startswith("#"))
+    types = {SO_TERMS.get(row[2], row[2].strip()) for row in rows if len(row) > 7 and not _is_hint(row[-1])}
     if types & CODING_TYPES:
         return None
-    if types & hints.EXON_TYPES:
-        return hints.read_transcripts
+    if types & matches.TYPES:
+        return matches.read_matches
     return None if types & {"gene", "mRNA", "Exon", "region"} else hints.read_hints
 
 

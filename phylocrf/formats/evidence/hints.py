@@ -1,14 +1,15 @@
-"""Evidence in GFF other than coding genes: AUGUSTUS's hints, and transcripts given as exons."""
+"""AUGUSTUS's hints."""
 
 import logging
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
 from functools import lru_cache
 
 from phylocrf.errors import InputError
 from phylocrf.formats.evidence.records import (
     BATCH,
+    CODING_COPIES,
     GENES,
     STRANDS,
     TRANSCRIPTS,
@@ -16,16 +17,13 @@ from phylocrf.formats.evidence.records import (
     RecordBatch,
     count,
     in_batches,
-    spliced,
 )
 from phylocrf.formats.files import Source
-from phylocrf.formats.genes.gff import PHASES, check_interval, groups, parse_attributes, read_rows
-from phylocrf.genome.genes import Interval
+from phylocrf.formats.genes.gff import PHASES, check_interval, read_rows
 from phylocrf.genome.region import Hint
 
 log = logging.getLogger(__name__)
 
-EXON_TYPES = frozenset({"exon", "cDNA_match", "EST_match", "match_part"})
 HINT_SOURCE = re.compile(r"(?:^|[;\s])(?:src|source)=(\w+)")
 
 _HINTS = {
@@ -44,7 +42,7 @@ _MULTIPLICITY = re.compile(r"(?:^|[;\s])mult=([^;\s]*)")
 
 def read_hints(source: Source) -> Iterator[RecordBatch]:
     """Hints from proteins are of the kind GENES, and the rest TRANSCRIPTS."""
-    claims: dict[str, list[EvidenceRecord]] = {TRANSCRIPTS: [], GENES: []}
+    held: dict[str, list[EvidenceRecord]] = {TRANSCRIPTS: [], GENES: []}
     unused: Counter[str] = Counter()
     for row in read_rows(source):
         hint = _HINTS.get(row.type)
@@ -57,13 +55,14 @@ def read_hints(source: Source) -> Iterator[RecordBatch]:
             unused["repeat" if origin == "RM" else row.type[:30]] += 1
             continue
         check_interval(row, source)
+        copies = 1
         if kind == GENES and hint in (Hint.COVERAGE, Hint.CODING):
-            hint, support = Hint.CODING, PHASES.get(row.phase, -1)
-        claims[kind].append((row.sequence, row.start, row.end, hint, STRANDS.get(row.strand, 0), support))
-        if len(claims[kind]) == BATCH:
-            yield from in_batches(kind, claims[kind])
-            claims[kind] = []
-    for kind, rest in claims.items():
+            hint, support, copies = Hint.CODING, PHASES.get(row.phase, -1), CODING_COPIES if support > 1 else 1
+        held[kind] += [(row.sequence, row.start, row.end, hint, STRANDS.get(row.strand, 0), support)] * copies
+        if len(held[kind]) >= BATCH:
+            yield from in_batches(kind, held[kind])
+            held[kind] = []
+    for kind, rest in held.items():
         yield from in_batches(kind, rest)
     if unused:
         listed = ", ".join(f"{number} {name}" for name, number in unused.most_common(8))
@@ -74,15 +73,3 @@ def read_hints(source: Source) -> Iterator[RecordBatch]:
 def _origin_and_support(attributes: str) -> tuple[str, float]:
     origin, multiplicity = HINT_SOURCE.search(attributes), _MULTIPLICITY.search(attributes)
     return origin[1] if origin else "", count(multiplicity[1]) if multiplicity else 1
-
-
-def read_transcripts(source: Source) -> Iterator[RecordBatch]:
-    """Assembled or aligned transcripts, as from StringTie, GMAP or PASA."""
-    exons: dict[tuple[str, str, str], list[Interval]] = defaultdict(list)
-    for row in read_rows(source):
-        if row.type in EXON_TYPES:
-            check_interval(row, source)
-            for name in groups(row, parse_attributes(row.attributes)):
-                exons[row.sequence, row.strand, name].append((row.start, row.end))
-    claims = (spliced(key[0], sorted(blocks), STRANDS.get(key[1], 0)) for key, blocks in exons.items())
-    return in_batches(TRANSCRIPTS, (claim for transcript in claims for claim in transcript))

@@ -13,14 +13,12 @@ from phylocrf.formats.evidence.records import (
     TRANSCRIPTS,
     EvidenceRecord,
     RecordBatch,
-    columns,
     in_batches,
-    integers,
-    is_data,
     parse_table,
     spliced,
 )
 from phylocrf.formats.files import Source, temporary_space
+from phylocrf.formats.tables import columns, integers, is_data
 
 log = logging.getLogger(__name__)
 

@@ -1,6 +1,5 @@
 """What every reader of evidence gives: batches of records, each on a named sequence."""
 
-import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice, pairwise
@@ -9,7 +8,7 @@ import numpy as np
 
 from phylocrf.errors import InputError
 from phylocrf.formats.files import FilePath
-from phylocrf.formats.genes.gff import MAX_COORDINATE
+from phylocrf.formats.tables import MAX_COORDINATE, is_data
 from phylocrf.genome.genes import Interval
 from phylocrf.genome.region import RECORD, Hint
 
@@ -18,11 +17,11 @@ STRANDS = {"+": 1, "-": -1}
 MAX_VALUE = 1e30
 """Sums of such values still fit a float32."""
 BATCH = 1 << 16
+CODING_COPIES = 2
+"""A CODING record's value is its phase, so its count is its number of copies. Sensors tell only none, one and more."""
 
 EvidenceRecord = tuple[str, int, int, int, int, float]
 """A sequence, then the fields of a RECORD."""
-
-_NOT_DATA = re.compile(r"\s*(#|$)|(track|browser)( |$)")
 
 
 @dataclass(frozen=True)
@@ -34,8 +33,8 @@ class RecordBatch:
     records: np.ndarray
 
 
-def in_batches(kind: str, claims: Iterable[EvidenceRecord]) -> Iterator[RecordBatch]:
-    remaining = iter(claims)
+def in_batches(kind: str, records: Iterable[EvidenceRecord]) -> Iterator[RecordBatch]:
+    remaining = iter(records)
     while some := list(islice(remaining, BATCH)):
         table = np.array(some, [("sequence", object), *RECORD.descr])
         numbers: dict[str, int] = {}
@@ -43,28 +42,19 @@ def in_batches(kind: str, claims: Iterable[EvidenceRecord]) -> Iterator[RecordBa
         yield RecordBatch(kind, list(numbers), sequences, table[list(RECORD.names or ())].astype(RECORD))
 
 
-def is_data(line: str) -> bool:
-    return not _NOT_DATA.match(line)
-
-
 def parse_table(
     lines: Iterable[tuple[int, str]], parse: Callable[[str], Iterable[EvidenceRecord]], expected: str, path: FilePath
 ) -> Iterator[EvidenceRecord]:
-    """The claims that `parse` makes of each line of data. It may raise ValueError or LookupError."""
+    """The records that `parse` finds in each line of data. It may raise ValueError or LookupError."""
     for number, line in lines:
         if is_data(line):
             try:
-                for claim in parse(line):
-                    if not (0 <= claim[1] < claim[2] <= MAX_COORDINATE and abs(claim[5]) <= MAX_VALUE):
+                for record in parse(line):
+                    if not (0 <= record[1] < record[2] <= MAX_COORDINATE and abs(record[5]) <= MAX_VALUE):
                         raise ValueError
-                    yield claim
+                    yield record
             except (ValueError, LookupError):
                 raise InputError(f"expected {expected}", path, number) from None
-
-
-def columns(line: str) -> list[str]:
-    """UCSC's formats may have tabs or spaces between their columns."""
-    return [field.strip() for field in line.strip().split("\t")] if "\t" in line else line.split()
 
 
 def count(text: str) -> float:
@@ -74,12 +64,8 @@ def count(text: str) -> float:
     return value
 
 
-def integers(text: str) -> list[int]:
-    return [int(item) for item in text.rstrip(", ").split(",")]
-
-
 def spliced(sequence: str, blocks: Sequence[Interval], strand: int) -> Iterator[EvidenceRecord]:
-    """What one aligned transcript claims. Its gaps are all introns here: the genome later tells which are deletions."""
+    """The records of one aligned transcript. Each gap is an intron, until the genome shows it to be a deletion."""
     for start, end in blocks:
         if end != start:
             yield sequence, start, end, Hint.COVERAGE, 0, 1

@@ -1,9 +1,10 @@
-"""Spliced reads in SAM and BAM, in any order and with no index. BAM is decoded by a kernel as it streams by."""
+"""Spliced reads in SAM, BAM and CRAM, in any order and with no index. A kernel decodes BAM as it streams by."""
 
 import logging
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain
+from typing import Any
 
 import numpy as np
 
@@ -18,7 +19,8 @@ from phylocrf.formats.evidence.records import (
     parse_table,
     spliced,
 )
-from phylocrf.formats.files import MAX_LINE, Source, decode
+from phylocrf.formats.files import MAX_LINE, FilePath, Source, decode
+from phylocrf.formats.tables import integers
 from phylocrf.genome.region import RECORD, Hint
 
 log = logging.getLogger(__name__)
@@ -33,13 +35,15 @@ _UNUSED = 0x4 | 0x100 | 0x200
 _STEP = re.compile(r"(\d+)([MDN=X])")
 _STRAND_TAG = re.compile(r"\t(XS|ts):A:([+-])")
 _LEFT_OUT = "%s: left out %d unmapped, secondary or failed reads"
+_CRAM_OPTIONS: Any = [b"required_fields=0x82e", b"decode_md=0"]
+"""The flag, sequence, position, CIGAR and tags. Without the reads' bases, htslib needs no reference genome."""
 
 _FIXED = 36
 """Bytes of a BAM record before its name."""
 _SKIP, _CLIP = 3, 4
 _ADVANCING = 0b110001101
 """A bit for each of BAM's operations M, D, N, = and X."""
-_XS, _TS = (int.from_bytes(tag, "little") for tag in (b"XSA", b"tsA"))
+_XS, _TS, _CG = (int.from_bytes(tag, "little") for tag in (b"XSA", b"tsA", b"CGB"))
 _WIDTHS = np.zeros(256, np.int64)
 _WIDTHS[list(b"AcCsSiIf")] = 1, 1, 1, 2, 2, 4, 4, 4
 _ARRAY, _PLUS, _MINUS = b"B+-"
@@ -47,6 +51,22 @@ _INTRON, _COVERAGE = int(Hint.INTRON), int(Hint.COVERAGE)
 
 
 def read_sam(source: Source) -> Iterator[RecordBatch]:
+    return _read_rows((line for line in source.lines() if not line[1].startswith("@")), source.path)
+
+
+def read_cram(source: Source) -> Iterator[RecordBatch]:
+    import pysam
+
+    copy = source.seekable()
+    try:
+        pysam.samtools.quickcheck("-u", f"/dev/fd/{copy.fileno()}")
+        with pysam.AlignmentFile(source.seekable(), "rc", check_sq=False, format_options=_CRAM_OPTIONS) as reads:
+            yield from _read_rows(enumerate((read.to_string() for read in reads), 1), source.path)
+    except (OSError, ValueError, pysam.SamtoolsError):
+        raise InputError("the CRAM file is damaged or cut short", source.path) from None
+
+
+def _read_rows(lines: Iterable[tuple[int, str]], path: FilePath) -> Iterator[RecordBatch]:
     unused = 0
 
     def parse(line: str) -> Iterator[EvidenceRecord]:
@@ -57,6 +77,9 @@ def read_sam(source: Source) -> Iterator[RecordBatch]:
         if int(flag) & _UNUSED or "*" in (cigar, sequence):
             unused += 1
             return
+        if "\tCG:B:I," in rest:
+            codes = integers(rest.partition("\tCG:B:I,")[2].partition("\t")[0])
+            cigar = "".join(f"{code >> 4}{'MIDNSHP=X'[code & 15]}" for code in codes)
         edges = [int(position) - 1] * 2
         for length, operation in _STEP.findall(cigar):
             end = edges[-1] + int(length)
@@ -66,10 +89,9 @@ def read_sam(source: Source) -> Iterator[RecordBatch]:
             strand = STRANDS[tag[2]] * (-1 if tag[1] == "ts" and int(flag) & _REVERSED else 1)
         yield from spliced(sequence, list(zip(edges[::2], edges[1::2], strict=True)), strand)
 
-    lines = (line for line in source.lines() if not line[1].startswith("@"))
-    yield from in_batches(TRANSCRIPTS, parse_table(lines, parse, "a SAM row with a position and a CIGAR", source.path))
+    yield from in_batches(TRANSCRIPTS, parse_table(lines, parse, "a SAM row with a position and a CIGAR", path))
     if unused:
-        log.info(_LEFT_OUT, source.path, unused)
+        log.info(_LEFT_OUT, path, unused)
 
 
 def read_bam(source: Source) -> Iterator[RecordBatch]:
@@ -78,7 +100,7 @@ def read_bam(source: Source) -> Iterator[RecordBatch]:
     unused = 0
     for chunk in chain([b""], chunks):
         held += chunk
-        # Each record or operation gives at most two claims for its four bytes. Untouched pages cost nothing.
+        # A CIGAR operation gives at most two records for its four bytes. Untouched pages cost nothing.
         records, sequences = np.empty(len(held) // 2, RECORD), np.empty(len(held) // 2, np.int64)
         used, count, skipped = _decode(np.frombuffer(held, np.uint8), len(names), _WIDTHS, records, sequences)
         if used < 0:
@@ -121,14 +143,13 @@ def _number(data: np.ndarray, at: int, width: int) -> int:
 
 
 @kernel
-def _tagged_strand(data: np.ndarray, at: int, end: int, widths: np.ndarray, flag: int) -> int:
-    """The transcript's strand by the tags in data[at:end], or 0."""
+def _find_tag(data: np.ndarray, at: int, end: int, widths: np.ndarray, wanted: int) -> int:
+    """Where in data[at:end] the value of the wanted tag begins, or 0."""
     while at + 4 <= end:
         tag, kind = _number(data, at, 3), data[at + 2]
         at += 3
-        if tag == _XS or tag == _TS:  # noqa: SIM109
-            strand = int(data[at] == _PLUS) - int(data[at] == _MINUS)
-            return -strand if tag == _TS and flag & _REVERSED else strand
+        if tag == wanted:
+            return at
         if widths[kind]:
             at += widths[kind]
         elif kind == _ARRAY and at + 5 <= end:
@@ -141,7 +162,16 @@ def _tagged_strand(data: np.ndarray, at: int, end: int, widths: np.ndarray, flag
 
 
 @kernel
-def _claim(records: np.ndarray, index: int, start: int, end: int, hint: int, strand: int) -> int:
+def _tagged_strand(data: np.ndarray, tags: int, end: int, widths: np.ndarray, flag: int) -> int:
+    """The transcript's strand by the tags in data[tags:end], or 0. The tag ts is relative to the read."""
+    at, sign = _find_tag(data, tags, end, widths, _XS), 1
+    if not at:
+        at, sign = _find_tag(data, tags, end, widths, _TS), -1 if flag & _REVERSED else 1
+    return sign * (int(data[at] == _PLUS) - int(data[at] == _MINUS)) if at else 0
+
+
+@kernel
+def _add_record(records: np.ndarray, index: int, start: int, end: int, hint: int, strand: int) -> int:
     record = records[index]
     record.start, record.end, record.hint, record.strand, record.value = start, end, hint, strand, 1
     return index + (end > start)
@@ -164,8 +194,12 @@ def _decode(
         if end > len(data):
             break
         at = end
-        # A CIGAR of over 65,535 steps is kept elsewhere, and a clip of the whole read stands in for it.
-        if flag & _UNUSED or sequence >= known or not steps or _number(data, cigar, 4) == bases << 4 | _CLIP:
+        if steps and _number(data, cigar, 4) == bases << 4 | _CLIP:  # A CIGAR of over 65,535 steps is in the tag CG.
+            cigar = _find_tag(data, tags, end, widths, _CG) + 5
+            steps = _number(data, cigar - 4, 4) if tags < cigar <= end else 0
+            if steps and cigar + 4 * steps > end:
+                return -1, count, unused
+        if flag & _UNUSED or sequence >= known or not steps:
             unused += 1
             continue
         first, position, strand = count, start, 0
@@ -175,11 +209,11 @@ def _decode(
             if code & 15 == _SKIP:
                 if count == first:
                     strand = _tagged_strand(data, tags, end, widths, flag)
-                count = _claim(records, count, start, position, _COVERAGE, 0)
-                count = _claim(records, count, position, position + length, _INTRON, strand)
+                count = _add_record(records, count, start, position, _COVERAGE, 0)
+                count = _add_record(records, count, position, position + length, _INTRON, strand)
                 start = position + length
             position += length
-        count = _claim(records, count, start, position, _COVERAGE, 0)
+        count = _add_record(records, count, start, position, _COVERAGE, 0)
         for index in range(first, count):
             sequences[index] = sequence
     return at, count, unused

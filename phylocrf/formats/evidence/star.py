@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from phylocrf.formats.evidence.records import TRANSCRIPTS, EvidenceRecord, RecordBatch, count, in_batches, parse_table
 from phylocrf.formats.files import Source
-from phylocrf.formats.genes.gff import coordinate
+from phylocrf.formats.tables import coordinate
 from phylocrf.genome.region import Hint
 
 _STRANDS = {"0": 0, "1": 1, "2": -1}

@@ -7,12 +7,33 @@ from urllib.parse import unquote
 
 from phylocrf.errors import InputError
 from phylocrf.formats.files import Source
+from phylocrf.formats.tables import MAX_COORDINATE, coordinate
 
-MAX_COORDINATE = 1 << 40
 PHASES = {"0": 0, "1": 1, "2": 2}
 
 _GROUP_KEYS = ("Parent", "transcript_id", "Transcript", "CDS", "name", "ID", "gene_id", "")
 """Where the dialects say which transcript a row is part of."""
+SO_TERMS = {
+    "SO:0000039": "match_part",
+    "SO:0000104": "polypeptide",
+    "SO:0000147": "exon",
+    "SO:0000188": "intron",
+    "SO:0000234": "mRNA",
+    "SO:0000316": "CDS",
+    "SO:0000318": "start_codon",
+    "SO:0000319": "stop_codon",
+    "SO:0000336": "pseudogene",
+    "SO:0000343": "match",
+    "SO:0000349": "protein_match",
+    "SO:0000516": "pseudogenic_transcript",
+    "SO:0000668": "EST_match",
+    "SO:0000673": "transcript",
+    "SO:0000689": "cDNA_match",
+    "SO:0000704": "gene",
+}
+"""GFF3 allows a type's accession in the Sequence Ontology in place of its name."""
+EXONERATE_LOG = "Command line: ["
+"""How exonerate's output begins. Its GFF rows lie among other text."""
 _GFF3 = re.compile(r'[\s;]*[^\s=;"]+\s?=')
 _GTF_ITEM = re.compile(r'([^\s;"]+)(?:\s+(?:"([^"]*)"|([^\s;]+)))?')
 
@@ -32,12 +53,39 @@ class Row(NamedTuple):
 
 def read_rows(source: Source, skip: frozenset[str] = frozenset()) -> Iterator[Row]:
     """The rows of every type not in `skip`, up to any sequences at the end."""
+    places: dict[tuple[str, str], tuple[int, int]] = {}
+    repeated: dict[str, int] = {}
+    alignment, last_transcript = 0, (0, "")
+    for row in _parse_rows(source, skip):
+        if row.source.startswith("exonerate:"):  # Its rows have no IDs: they follow their alignment's gene row.
+            alignment = row.line if row.type == "gene" else alignment
+            row = row if _GFF3.match(row.attributes) else row._replace(attributes=f"Parent=alignment{alignment}")
+        elif row.type in ("mRNA", "transcript") and "trans-splicing" not in row.attributes:
+            attributes = parse_attributes(row.attributes)
+            name = attributes.get("ID") or attributes.get("transcript_id") or attributes.get("", "")
+            continues = last_transcript == (row.line - 1, name)  # One feature may take several rows.
+            if name and places.setdefault((row.sequence, name), row[4:6]) != row[4:6] and not continues:
+                repeated.setdefault(name, row.line)
+            last_transcript = row.line, name
+        yield row
+    if repeated:
+        raise repeated_ids(list(repeated), source, min(repeated.values()))
+
+
+def repeated_ids(names: list[str], source: Source, line: int | None = None) -> InputError:
+    shown = ", ".join(name[:80] for name in names[:8]) + (f" and {len(names) - 8} more" if len(names) > 8 else "")
+    problem = f"different transcripts of one sequence share an ID ({shown})"
+    return InputError(f"{problem}: if files were joined, give each its own IDs", source.path, line)
+
+
+def _parse_rows(source: Source, skip: frozenset[str]) -> Iterator[Row]:
+    has_other_text = source.head.startswith(EXONERATE_LOG.encode())
     for line, text in source.lines():
         fields = text.split("\t", 9)
         if len(fields) < 8 or text[0] == "#":
             if text.startswith(("##FASTA", ">")) and line > 1:
                 return
-            if text.strip() and not text.lstrip().startswith(("#", "track ", "browser ")):
+            if text.strip() and not has_other_text and not text.lstrip().startswith(("#", "track ", "browser ")):
                 problem = f"not GFF3 or GTF: expected 9 columns with tabs between them, and found {len(fields)}"
                 raise InputError(problem, source.path, line)
         elif fields[2] not in skip and text.strip():
@@ -52,14 +100,7 @@ def read_rows(source: Source, skip: frozenset[str] = frozenset()) -> Iterator[Ro
             attributes = fields[8] if len(fields) > 8 else ""
             if "%" in sequence and _GFF3.match(attributes):
                 sequence = unquote(sequence)
-            yield Row(line, sequence, origin, kind, start, end, score, strand, phase, attributes)
-
-
-def coordinate(text: str) -> int:
-    """A whole number, also as R and pandas write one: 1e+05 or 100000.0."""
-    if not (value := float(text)).is_integer():
-        raise ValueError
-    return int(value)
+            yield Row(line, sequence, origin, SO_TERMS.get(kind, kind), start, end, score, strand, phase, attributes)
 
 
 def check_interval(row: Row, source: Source) -> None:
@@ -89,6 +130,7 @@ def split_values(value: str) -> list[str]:
 def groups(row: Row, attributes: dict[str, str]) -> list[str]:
     """The names of the transcripts that the row is part of."""
     for key in _GROUP_KEYS:
-        if key in attributes and (names := split_values(attributes[key])):
+        # Older RefSeq files give this one name to all transcripts that have none.
+        if key in attributes and (names := split_values(attributes[key])) and names != ["unknown_transcript_1"]:
             return names
     return [f"line{row.line}"]

@@ -1,16 +1,26 @@
 """GFF3 output: gene > mRNA > exon and CDS, with an ID on every row and the stop codon inside the CDS."""
 
+import logging
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from phylocrf.genome.genes import Gene, Interval, Transcript
+
+log = logging.getLogger(__name__)
 
 SOURCE = "phylocrf"
 
 _UNSAFE = re.compile(r"[^\w.:^*$@!+?|-]")
-_UNSAFE_IN_SEQUENCE = re.compile(r"^#|[\s\x00-\x1f\x7f%;=&,<>]")
-"""Few programs undo escapes in the first column, so names like HG002#1#chr1 are left as they are."""
+_UNSAFE_IN_SEQUENCE = re.compile(r"^[#>]|[\s\x00-\x1f\x7f%]")
+"""Few programs undo escapes in the first column, so names like HG002#1#chr1 and Sc1;HRSCAF=23 are left as they are."""
+
+
+@dataclass(frozen=True)
+class Frameshifted(Transcript):
+    """A transcript whose phases do not follow from the lengths of its exons."""
+
+    stated_phases: tuple[int, ...] = ()
 
 
 def escape(name: str, unsafe: re.Pattern[str] = _UNSAFE) -> str:
@@ -18,6 +28,9 @@ def escape(name: str, unsafe: re.Pattern[str] = _UNSAFE) -> str:
 
 
 def format_header(lengths: Mapping[str, int]) -> str:
+    if changed := [name for name in lengths if _UNSAFE_IN_SEQUENCE.search(name)]:
+        problem = "GFF3 must escape %d sequence names, such as %s: write GTF for programs that do not undo this"
+        log.warning(problem, len(changed), changed[0])
     regions = (
         f"##sequence-region {escape(name, _UNSAFE_IN_SEQUENCE)} 1 {length}\n" for name, length in lengths.items()
     )
@@ -39,13 +52,15 @@ def format_gene(gene: Gene) -> str:
 
 
 def named_transcripts(gene: Gene) -> Iterator[tuple[str, Transcript]]:
-    """A transcript with no name of its own, or with its gene's, is named after its gene."""
+    """A transcript that has no name, or has its gene's, is named GENE.t1 and so on."""
     for number, transcript in enumerate(gene.transcripts, 1):
         yield transcript.name if transcript.name not in ("", gene.name) else f"{gene.name}.t{number}", transcript
 
 
 def phases(transcript: Transcript) -> list[int]:
     """Of each exon, left to right."""
+    if isinstance(transcript, Frameshifted):
+        return list(transcript.stated_phases)
     step = 1 if transcript.strand == "+" else -1
     result = [transcript.phase]
     for start, end in transcript.exons[::step][:-1]:

@@ -106,9 +106,11 @@ class _Work:
         blocks: list[bytes] = []
         for query, window in enumerate(self.batches[number]):
             length, letters = self.dataset.lengths[window.sequence], self._letters(window)
-            own = {informant: by_query.get(query, []) for informant, by_query in found.items()}
+            alignments = {informant: by_query.get(query, []) for informant, by_query in found.items()}
             kept = core(window, length)
-            blocks += merged_blocks(f"{self.target}.{window.sequence}", length, window, kept, letters, own, covered)
+            blocks += merged_blocks(
+                f"{self.target}.{window.sequence}", length, window, kept, letters, alignments, covered
+            )
         return b"".join(blocks)
 
     def _file(self, informant: str, number: int) -> Path:

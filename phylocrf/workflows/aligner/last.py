@@ -19,6 +19,8 @@ def require_last() -> None:
         raise InputError(
             "aligning needs LAST: install it with `apt install last-align` or `conda install bioconda::last`"
         )
+    if b"--split" not in _run(["lastal", "--help"], Path.cwd()):
+        raise InputError("this LAST is too old, since lastal has no --split: version 1447 is known to work")
 
 
 @dataclass(frozen=True)

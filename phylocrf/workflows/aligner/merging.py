@@ -80,10 +80,10 @@ def merged_blocks(
                 at += size
     for block, (start, end) in enumerate(pairwise(places)):
         if block in inside:
-            own = _row(
+            target_row = _row(
                 source, window.start + start, end - start, "+", length, texts[0][bounds[block] : bounds[block + 1]]
             )
-            yield b"".join([b"a\n", own, *rows[block], b"\n"])
+            yield b"".join([b"a\n", target_row, *rows[block], b"\n"])
 
 
 def _laid_out(letters: np.ndarray, informants: Sequence[Sequence[Pairwise]]) -> tuple[np.ndarray, list[bytes]]:

@@ -1,7 +1,7 @@
 """The probability of conservation at each base of the target, and the conserved elements."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
@@ -14,9 +14,9 @@ from phylocrf.dataset.species_tree import aligned_sample, dataset_species, fitte
 from phylocrf.errors import InputError
 from phylocrf.formats.bigwig import bigwig_writer
 from phylocrf.formats.files import FilePath, atomic_text, check_outputs
-from phylocrf.formats.genes.gff3 import escape
 from phylocrf.formats.newick import parse_tree, read_text
 from phylocrf.formats.phast import parse_model
+from phylocrf.genome.intervals import merged
 from phylocrf.genome.region import Span
 from phylocrf.genome.windows import Batch, batches, core
 from phylocrf.parallel import Progress, in_order, usable_cores
@@ -74,8 +74,9 @@ def conserve(
     """
     if not all(0 < value < 1 for value in (*(transitions or ()), 0.5 if rho is None else rho)):
         raise InputError("rho and the transition probabilities must lie between 0 and 1")
+    alignment = as_paths(alignment)
     tree_file = tree if isinstance(tree, str | os.PathLike) else None
-    check_outputs([output, elements], [*as_paths(alignment), genome, tree_file])
+    check_outputs([output, elements], [*alignment, genome, tree_file])
     tree, neutral = _read_neutral(tree_file) if tree_file else (tree, None)
     with (
         Dataset.open(genome=genome, alignment=alignment, tree=tree, target=target, partial=True) as dataset,
@@ -97,8 +98,8 @@ def conserve(
                 if progress:
                     progress("scoring", done, len(tasks))
 
-        for count, element in enumerate(_joined(found()), 1):
-            print(escape(element.sequence), element.start, element.end, f"element{count}", sep="\t", file=bed)
+        for count, element in enumerate(merged(found()), 1):
+            print(element.sequence, element.start, element.end, f"element{count}", sep="\t", file=bed)
     return Conservation(model, aligned, conserved, count if elements else None)
 
 
@@ -141,16 +142,3 @@ def _score(dataset: Dataset, model: PhyloHMM, find_elements: bool, batch: Batch)
         found = [Span(span.sequence, *ends) for ends in edges.reshape(-1, 2).tolist()]
         scored.append(_Scored(span, probabilities[part], found))
     return scored
-
-
-def _joined(spans: Iterable[Span]) -> Iterator[Span]:
-    """An element that was cut where two windows meet is made whole."""
-    held = None
-    for span in spans:
-        if held and (held.sequence, held.end) == span[:2]:
-            span = span._replace(start=held.start)
-        elif held:
-            yield held
-        held = span
-    if held:
-        yield held

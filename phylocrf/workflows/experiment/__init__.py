@@ -35,17 +35,21 @@ _SUMMARIES = ("report.html", "results.json", "results.tsv", "settings.yaml")
 
 
 def run_experiment(
-    file: FilePath, output: FilePath, *, threads: int | None = None, progress: Progress | None = None
+    file: FilePath,
+    output: FilePath,
+    *,
+    overwrite: bool = False,
+    threads: int | None = None,
+    progress: Progress | None = None,
 ) -> Comparison:
     """Run what the YAML file describes, into the folder `output`. Results there that are up to date are kept."""
     plan = read_plan(file)
     made = [name for model in plan.models for name in (*_model_files(model, plan), _genes_file(model))]
-    steps = Steps(output, [*made, *_SUMMARIES], [file, *plan.files])
-    outside = {name: read_genes(path) for name, path in plan.predictions.items()}
     codes = {name: settings.code for name, settings in plan.models.items()}
     first_code = next(iter(codes.values()))
     opened = partial(Dataset.open, tree=plan.tree or None, target=plan.target, code=first_code)
-    with ExitStack() as stack:
+    with Steps(output, [*made, *_SUMMARIES], [file, *plan.files], overwrite) as steps, ExitStack() as stack:
+        outside = {name: read_genes(path) for name, path in plan.predictions.items()}
         datasets = [
             stack.enter_context(opened(genome=part.genome, alignment=part.alignment, evidence=part.evidence))
             for part in filter(None, (plan.train, plan.test))
@@ -103,7 +107,7 @@ class _Run:
         return Outcome(name, predicted, evaluation, tuple(map(Model.load, models)), train_seconds, predict_seconds)
 
     def _fit(self, settings: Settings, genes: list[Gene], held_out: int, path: Path) -> None:
-        spans = sorted(span for fold, own in enumerate(self.folds) if fold != held_out for span in own) or None
+        spans = sorted(span for fold, part in enumerate(self.folds) if fold != held_out for span in part) or None
         known = centred_in(genes, spans) if spans else genes
         fit(self.train, known, settings, spans=spans, threads=self.threads, progress=self.progress).save(path)
 

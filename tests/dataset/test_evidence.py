@@ -2,6 +2,7 @@ import gzip
 import random
 
 import numpy as np
+import pysam
 import pytest
 
 from phylocrf.dataset import Dataset, evidence, track
@@ -9,7 +10,7 @@ from phylocrf.errors import InputError
 from phylocrf.formats import files
 from phylocrf.formats.bigwig import write_bigwig
 from phylocrf.genome.region import SPACER, Hint, Span
-from tests.formats.made_up import EVIDENCE, GFF3, GTF, JUNCTIONS, bam, table, write
+from tests.formats.made_up import BED, EVIDENCE, GFF3, GTF, JUNCTIONS, bam, table, write
 
 WHOLE = [Span("chr1", 0, 300)]
 INTRONS = [(start, end, int(f"{strand}1"), reads) for start, end, strand, reads in JUNCTIONS]
@@ -24,14 +25,14 @@ def load(tmp_path, genome):
     return load
 
 
-def claims(dataset, hint, name="transcripts", spans=WHOLE):
+def records_of(dataset, hint, name="transcripts", spans=WHOLE):
     records = dataset.region(spans).evidence[name].records
     return records[records["hint"] == hint][["start", "end", "strand", "value"]].tolist()
 
 
 def levels(dataset, hint=Hint.COVERAGE, name="transcripts"):
     result = np.zeros(300)
-    for start, end, _, value in claims(dataset, hint, name):
+    for start, end, _, value in records_of(dataset, hint, name):
         result[start:end] += value
     return result
 
@@ -40,16 +41,16 @@ def levels(dataset, hint=Hint.COVERAGE, name="transcripts"):
 def test_every_format_gives_the_same_introns(load, tmp_path, form):
     content = bam(tmp_path / "a.bam", EVIDENCE["sam"]).read_bytes() if form == "bam" else EVIDENCE[form]
     dataset = load(content)
-    assert claims(dataset, Hint.INTRON) == INTRONS
+    assert records_of(dataset, Hint.INTRON) == INTRONS
     assert dataset.inputs("chr1") == {"transcripts"}
     if form not in ("hints", "star", "junctions"):
-        assert claims(dataset, Hint.COVERAGE)[:3] == [(25, 30, 0, 3), (70, 74, 0, 3), (74, 75, 0, 4)]
+        assert records_of(dataset, Hint.COVERAGE)[:3] == [(25, 30, 0, 3), (70, 74, 0, 3), (74, 75, 0, 4)]
 
 
 def test_files_pool_by_kind_or_name(load):
     dataset = load(EVIDENCE["hints"], GFF3, EVIDENCE["star"], "chr1 0 5 1.5\n")
     assert dataset.tracks == {"genes": "genes", "numbers": "numbers", "transcripts": "transcripts"}
-    assert claims(dataset, Hint.INTRON) == [(*intron[:3], 2 * intron[3]) for intron in INTRONS]
+    assert records_of(dataset, Hint.INTRON) == [(*intron[:3], 2 * intron[3]) for intron in INTRONS]
     assert load(GFF3, EVIDENCE["psl"], name="x").tracks == {"x": "transcripts", "x.genes": "genes"}
     with pytest.raises(InputError, match="cannot be called mask"):
         load(GFF3, name="mask")
@@ -59,7 +60,7 @@ def test_files_pool_by_kind_or_name(load):
 def test_an_empty_file_is_a_warning(load, caplog, text):
     assert load(text).tracks == {}
     named = load(text, name="rna")
-    assert (named.tracks, named.inputs("chr1"), claims(named, Hint.INTRON, "rna")) == ({"rna": ""}, set(), [])
+    assert (named.tracks, named.inputs("chr1"), records_of(named, Hint.INTRON, "rna")) == ({"rna": ""}, set(), [])
     assert "no records" in caplog.text
 
 
@@ -73,8 +74,6 @@ def random_reads(seed, count):
 
 
 def test_bam_equals_sam_and_pysam(load, tmp_path, monkeypatch):
-    import pysam
-
     monkeypatch.setattr(files, "CHUNK", 100)
     monkeypatch.setattr(evidence, "HELD", 50)
     monkeypatch.setattr(track, "SLAB", 256)
@@ -92,7 +91,7 @@ def test_bam_equals_sam_and_pysam(load, tmp_path, monkeypatch):
     for (start, end), count in introns.items():
         depth[start:end] -= count
     assert np.array_equal(levels(dataset), depth)
-    for start, end, _, count in claims(dataset, Hint.INTRON):
+    for start, end, _, count in records_of(dataset, Hint.INTRON):
         introns[start, end] -= count
     assert not any(introns.values())
 
@@ -100,7 +99,7 @@ def test_bam_equals_sam_and_pysam(load, tmp_path, monkeypatch):
 @pytest.mark.parametrize(("flag", "tag", "strand"), [(16, "XS:A:+", 1), (16, "ts:A:+", -1), (16, "XS:i:43", 0)])
 def test_tags_give_the_strand_where_there_is_no_motif(load, flag, tag, strand):
     sam = table(("r", flag, "chr1", 1, 60, "5M40N5M", "*", 0, 0, "*", "*", tag))
-    assert claims(load(sam), Hint.INTRON) == [(5, 45, strand, 1)]
+    assert records_of(load(sam), Hint.INTRON) == [(5, 45, strand, 1)]
 
 
 def psl(name, matches, strand, sizes, starts, span=(0, 0)):
@@ -113,8 +112,8 @@ def test_psl_keeps_best_hits_and_tells_deletions_from_introns(load):
         psl("b", 9, "+", "5,5,", "0,17,"),
         psl("a", 9, "+-", "5,5,", "225,270,"),
     ]
-    assert claims(load(table(*rows)), Hint.INTRON) == [(30, 70, 1, 1)]
-    assert claims(load(table(*((585, *row) for row in rows))), Hint.INTRON) == [(30, 70, 1, 1)]
+    assert records_of(load(table(*rows)), Hint.INTRON) == [(30, 70, 1, 1)]
+    assert records_of(load(table(*((585, *row) for row in rows))), Hint.INTRON) == [(30, 70, 1, 1)]
     with pytest.raises(InputError, match="protein"):
         load(table(psl("p", 10, "++", "5,5,", "10,70,", (10, 85))))
 
@@ -133,16 +132,16 @@ def test_hints_of_each_type(load):
 def test_gene_tracks_and_their_clipping(load):
     dataset = load(GFF3)
     assert dataset.fingerprint == load(GTF.replace("stop_codon", "other")).fingerprint
-    assert claims(dataset, Hint.START, "genes") == [(20, 23, 1, 1), (277, 280, -1, 1)]
-    assert claims(dataset, Hint.STOP, "genes") == [(124, 127, 1, 1), (173, 176, -1, 1)]
+    assert records_of(dataset, Hint.START, "genes") == [(20, 23, 1, 1), (277, 280, -1, 1)]
+    assert records_of(dataset, Hint.STOP, "genes") == [(124, 127, 1, 1), (173, 176, -1, 1)]
     spans, second = [Span("chr1", 21, 75), Span("chr1", 225, 279)], 54 + SPACER
-    assert claims(dataset, Hint.START, "genes", spans) == []
-    assert claims(dataset, Hint.INTRON, "genes", spans) == [(9, 49, 1, 1), (second + 5, second + 45, -1, 1)]
+    assert records_of(dataset, Hint.START, "genes", spans) == []
+    assert records_of(dataset, Hint.INTRON, "genes", spans) == [(9, 49, 1, 1), (second + 5, second + 45, -1, 1)]
     exons = [(0, 9, 1, 2), (49, 54, 1, 2), (second, second + 5, -1, 2), (second + 45, second + 54, -1, 2)]
-    assert claims(dataset, Hint.CODING, "genes", spans) == exons
+    assert records_of(dataset, Hint.CODING, "genes", spans) == exons
 
 
-def test_an_aligned_protein_claims_only_the_codons_that_are_there(load):
+def test_an_aligned_protein_gives_only_the_codons_that_are_there(load):
     dataset = load(table("chr1 miniprot CDS 24 29 9 + 0 Parent=MP1;Rank=1"))
     assert dataset.region(WHOLE).evidence["genes"].records.tolist() == [(23, 29, Hint.CODING, 1, 0)]
 
@@ -160,8 +159,8 @@ def test_each_protein_that_miniprot_aligns_to_a_gene_counts(load):
         )
     ]
     dataset = load("\n".join(["##gff-version 3", *rows]))
-    assert claims(dataset, Hint.INTRON, "genes") == [(30, 70, 1, 2)]
-    assert claims(dataset, Hint.START, "genes") == [(20, 23, 1, 2)]
+    assert records_of(dataset, Hint.INTRON, "genes") == [(30, 70, 1, 2)]
+    assert records_of(dataset, Hint.START, "genes") == [(20, 23, 1, 2)]
 
 
 def test_bedgraph_and_bigwig_agree(load, tmp_path):
@@ -188,7 +187,7 @@ def test_depth_follows_the_size_of_the_library():
 
 def test_records_that_miss_the_genome_are_counted(load, caplog):
     dataset = load(EVIDENCE["star"] + table(("chr9", 1, 50, 0, 0, 0, 1, 0, 9), ("chr1", 290, 350, 0, 0, 0, 1, 0, 9)))
-    assert claims(dataset, Hint.INTRON) == INTRONS
+    assert records_of(dataset, Hint.INTRON) == INTRONS
     assert "1 of 5 records, on unknown sequences" in caplog.text
     assert "1 of 5 records, which run off" in caplog.text
 
@@ -217,3 +216,70 @@ def test_a_bam_that_is_cut_short(load, tmp_path):
     for end in 10, -5:
         with pytest.raises(InputError, match="cut short"):
             load(gzip.compress(content[:end]))
+
+
+def test_cram_is_read_without_its_reference(load, tmp_path, genome):
+    reference = write(tmp_path / "reference.fa", genome.read_text())
+    with (
+        pysam.AlignmentFile(str(bam(tmp_path / "a.bam", EVIDENCE["sam"]))) as reads,
+        pysam.AlignmentFile(str(tmp_path / "a.cram"), "wc", template=reads, reference_filename=str(reference)) as cram,
+    ):
+        for read in reads:
+            read.query_sequence = "A" * read.infer_query_length()
+            cram.write(read)
+    reference.unlink()
+    content = (tmp_path / "a.cram").read_bytes()
+    assert load(content).fingerprint == load(EVIDENCE["sam"]).fingerprint
+    with pytest.raises(InputError, match="cut short"):
+        load(content[:-38])
+
+
+def test_a_long_cigar_is_read_from_its_tag(load, tmp_path):
+    header, cigar = "@SQ\tSN:chr1\tLN:300\n", "5M40N5M" + "1I1P" * 33_000
+    long = bam(tmp_path / "a.bam", header + table(("r", 0, "chr1", 26, 60, cigar, "*", 0, 0, "*", "*")))
+    tagged = table(("r", 0, "chr1", 26, 60, "10S50N", "*", 0, 0, "*", "*", "CG:B:I,80,643,80"))
+    for content in long.read_bytes(), tagged:
+        assert records_of(load(content), Hint.INTRON) == [(30, 70, 1, 1)]
+
+
+def test_wiggle(load):
+    wiggle = "track type=wiggle_0\nfixedStep chrom=chr1 start=11 step=5 span=2\n1\n2\nvariableStep chrom=chr1\n31 -4\n"
+    assert records_of(load(wiggle), Hint.NUMBER, "numbers") == [(10, 12, 0, 1), (15, 17, 0, 2), (30, 31, 0, -4)]
+
+
+def test_other_layouts_of_genes_give_the_same_track(load):
+    exonerate = [row.split("\t")[:8] for row in GFF3.splitlines()[1:] if "mRNA" not in row]
+    exonerate = table(*((row[0], "exonerate:protein2genome", row[2].lower(), *row[3:7], ".", "") for row in exonerate))
+    repeats = table("chr1 repeatmasker match_part 1 9 . + . Parent=repeat") * 25_000
+    for text in BED, f"Command line: [exonerate]\n{exonerate}-- completed\n", repeats + GFF3:
+        assert load(text).fingerprint == load(GFF3).fingerprint
+    assert load(repeats).tracks == {}
+
+
+def test_phases_after_a_frameshift_are_kept(load):
+    rows = ["21 30 . + 0 Frameshift=1;", "71 79 . + 1 ", "121 127 . + 1 "]
+    dataset = load(table(*(f"chr1 miniprot CDS {row}Parent=p" for row in rows)))
+    assert [record[3] for record in records_of(dataset, Hint.CODING, "genes")] == [0, 1, 1]
+    assert records_of(dataset, Hint.STOP, "genes") == [(124, 127, 1, 1)]
+
+
+@pytest.mark.parametrize("kind", ["x nucleotide_to_protein_match", "protein2genome match_part", "x match"])
+def test_protein_alignments_without_cds_rows(load, kind):
+    dataset = load(table(*(f"chr1 {kind} {span} . + . ID=m;Target=p 1 3" for span in ("22 30", "71 79"))))
+    assert records_of(dataset, Hint.INTRON, "genes") == [(30, 70, 1, 1)]
+    assert records_of(dataset, Hint.CODING, "genes") == [(21, 30, 1, -1), (70, 79, 1, -1)]
+
+
+def test_identical_exons_count_as_more_than_one(load):
+    dataset = load(table(*(f"chr1 x CDS 24 29 . + 0 Parent=p{number}" for number in range(50))))
+    assert records_of(dataset, Hint.CODING, "genes") == [(23, 29, 1, 0)] * 2
+
+
+def test_only_the_best_long_introns_are_kept_over_a_base(tmp_path, caplog):
+    caplog.set_level("INFO")
+    genome = write(tmp_path / "genome.fa", ">c\nGT" + "AG" * 3000 + "\n")
+    reads = dict.fromkeys((100, *range(2000, 2100, 2)), 1) | {5000: 9}
+    star = write(tmp_path / "SJ", table(*(("c", 1, end, 0, 0, 0, count, 0, 9) for end, count in reads.items())))
+    kept = Dataset.open(genome=genome, evidence=star).evidence["transcripts"].records["end"]
+    assert kept.tolist() == [100, *range(2000, 2062, 2), 5000]
+    assert "left out 19 introns" in caplog.text

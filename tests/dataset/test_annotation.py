@@ -3,11 +3,14 @@ import re
 from dataclasses import replace
 
 import pytest
+from Bio.Seq import Seq
+from Bio.SeqFeature import Location, SeqFeature
+from Bio.SeqRecord import SeqRecord
 
 from phylocrf.dataset import Dataset
 from phylocrf.errors import InputError
 from phylocrf.formats.genes.read import read_genes
-from tests.formats.made_up import GENES, GENOME, GFF3, GTF, MINUS, PLUS, fasta, table, write
+from tests.formats.made_up import BED, GENES, GENOME, GFF3, GTF, MINUS, PLUS, fasta, table, write
 
 
 @pytest.fixture
@@ -38,6 +41,9 @@ DIALECTS = {
     "FlyBase": GFF3.replace("Parent=t1", "Parent=t1,t1b") + table("chr1 x mRNA 1 127 . + . ID=t1b;Parent=g1"),
     "AUGUSTUS": table("chr1 x gene 21 127 . + . g1", "chr1 x transcript 21 127 . + . t1") + "# protein = [M]\n" + GTF,
     "WormBase": GFF3.replace("\tx\t", "\tWormBase\t") + table("chr1 history CDS 21 29 . + 0 ID=old"),
+    "one curated gene": GFF3.replace("\tx\t", "\tcurated\t", 5),
+    "accessions as types": GFF3.replace("CDS", "SO:0000316").replace("mRNA", "SO:0000234"),
+    "the same file twice": GFF3 + GFF3,
     "numbers from R": GFF3.replace("\t30\t", "\t3e+01\t").replace("\t71\t", "\t71.0\t"),
     "escapes and spaces": GFF3.replace("=t1", "=%741").replace(";", "; "),
 }
@@ -128,9 +134,50 @@ def test_genes_on_other_sequences_are_counted(reconciled, caplog):
         (without("CDS", GFF3), "no coding genes"),
         (GFF3.replace("chr1", "1"), "should 1 be chr1?"),
         (re.sub(r"(?<=\t)\d\d+", lambda number: str(int(number[0]) + 1), GFF3), "does not match the genome"),
+        (GFF3.replace("t2", "t1"), r"line 8: .* share an ID \(t1\)"),
+        (GTF.replace("t2", "t1"), r"share an ID \(t1\)"),
+        (BED + "chr1\t5\n", "line 4: expected a BED12 row"),
+        ("LOCUS       chr1\n", "cut short"),
     ],
-    ids=range(7),
+    ids=range(11),
 )
 def test_faults(reconciled, text, message):
     with pytest.raises(InputError, match=message):
         reconciled(text)
+
+
+def test_bed12_gives_the_thick_parts_and_joins_isoforms(reconciled, parse):
+    assert [gene.transcripts for gene in reconciled(BED)] == [(PLUS,), (MINUS,)]
+    isoform = ("chr1", 20, 79, "b", 0, "+", 20, 79, 0, 2, "10,9", "0,50")
+    nested = ("chr1", 40, 49, "c", 0, "+", 40, 49, 0, 1, "9", "0")
+    assert [len(gene.transcripts) for gene in parse(BED + table(isoform, nested))] == [2, 1, 1]
+
+
+@pytest.mark.parametrize("form", ["genbank", "embl"])
+def test_genbank_and_embl(reconciled, form):
+    features = {
+        "join(21..30,71..79,120..127)": {"locus_tag": ["g1"], "protein_id": ["t1"]},
+        "complement(join(<174..181,222..230,271..280))": {"locus_tag": ["g2"], "protein_id": ["t2"]},
+        "1..9": {"pseudo": [None]},
+    }
+    record = SeqRecord(Seq(GENOME["chr1"]), "chr1.2", "chr1", annotations={"molecule_type": "DNA"})
+    record.features = [
+        SeqFeature(Location.fromstring(at, 300), "CDS", qualifiers=tags) for at, tags in features.items()
+    ]
+    assert reconciled(record.format(form)) == [
+        GENES[0],
+        replace(GENES[1], transcripts=(replace(MINUS, has_stop=False),)),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("rows", "isoforms"),
+    [
+        (["1 9 . + 0 ID=a;Derives_from=g1", "31 39 . + 0 ID=b;Derives_from=g2"], [1, 1]),
+        (["1 9 . + 0 ID=a", "21 29 . + 0 ID=a", "41 49 . + 0 ID=b"], [1, 1]),
+        (["1 30 . + 0 ID=a", "10 30 . + 0 ID=b"], [2]),
+        (["1 9 . + 0 ID=a", "31 39 . + 0 ID=b"], [1]),
+    ],
+)
+def test_several_proteins_of_one_mrna(parse, rows, isoforms):
+    assert [len(gene.transcripts) for gene in parse(table(*(f"c x CDS {row};Parent=t" for row in rows)))] == isoforms

@@ -1,0 +1,3 @@
+from tests.formats.conftest import genome
+
+__all__ = ["genome"]
