@@ -91,7 +91,27 @@ class Evaluation:
 
 
 def evaluate(reference: Genes, predicted: Genes, sequences: Collection[str] | None = None) -> Evaluation:
-    """Each is a GFF3 or GTF file, or genes. With `sequences`, only the genes on those are scored."""
+    """Score predicted genes against a reference, on exact coding coordinates.
+
+    Parameters
+    ----------
+    reference : path or iterable of Gene
+        The true genes. A file may be GFF3, GTF, BED12, GenBank or EMBL.
+    predicted : path or iterable of Gene
+        The genes to score.
+    sequences : collection of str, optional
+        Score only the genes on these sequences.
+
+    Returns
+    -------
+    Evaluation
+        Recall, precision and F1 for genes, exons and bases, and the wrong genes by class.
+
+    Raises
+    ------
+    InputError
+        If a file is faulty, or the reference has no coding genes.
+    """
     true, called = (_load(genes, sequences) for genes in (reference, predicted))
     if not true:
         raise InputError("the reference has no coding genes (CDS rows)")

@@ -21,7 +21,29 @@ _FOLDERS = ("alignments", "configs", "trees")
 def run_example(
     folder: FilePath, *, overwrite: bool = False, threads: int | None = None, progress: Progress | None = None
 ) -> Comparison:
-    """Copy the example into `folder`, and compare the presets on it. The results go to `folder/results`."""
+    """Copy out the example, and compare the presets on it.
+
+    Parameters
+    ----------
+    folder : path
+        Where to copy it. The results go to its subfolder `results`.
+    overwrite : bool, optional
+        Also replace files that phylocrf did not make, or that have been changed since.
+    threads : int, optional
+        By default, all the cores that the process may use.
+    progress : callable, optional
+        Called with (stage, done, total).
+
+    Returns
+    -------
+    Comparison
+        Each model's genes and scores. Print it for a table.
+
+    Raises
+    ------
+    InputError
+        If an input is faulty, another run is using the folder, or a file there must not be replaced.
+    """
     copy_example(folder, overwrite=overwrite)
     return run_experiment(
         Path(folder, "configs", "comparison.yaml"),
@@ -33,7 +55,20 @@ def run_example(
 
 
 def copy_example(folder: FilePath, *, overwrite: bool = False) -> None:
-    """A file that is already there is left as it is."""
+    """Copy the example's alignments, experiments and tree into a folder.
+
+    Parameters
+    ----------
+    folder : path
+        It is made if it is missing.
+    overwrite : bool, optional
+        Replace files that are already there. By default they are kept, with a warning if they differ.
+
+    Raises
+    ------
+    InputError
+        If a file cannot be written.
+    """
     for source in (path for name in _FOLDERS for path in (_HOME / name).rglob("*") if path.is_file()):
         copy = Path(folder, source.relative_to(_HOME))
         if overwrite or not copy.exists():

@@ -32,7 +32,21 @@ Paths = FilePath | Iterable[FilePath] | None
 
 
 class Dataset:
-    """Made by `open`. Close it, or use it in a `with`, to free its temporary file at once."""
+    """The inputs for one genome, held in a temporary file. `Dataset.open` makes one.
+
+    Attributes
+    ----------
+    lengths : dict
+        The length of each sequence, in the genome's order.
+    target : str or None
+        The target's species name.
+    informants : tuple of str
+        The other species of the alignment.
+    tracks : dict
+        The kind of each track of evidence, by its name.
+    paths : list of Path
+        The files that were read, which no output may replace.
+    """
 
     def __init__(self, genome: Genome, alignment: Alignment, tracks: dict[str, Track], tree: Tree | None) -> None:
         self.genome, self.alignment, self.evidence = genome, alignment, tracks
@@ -55,11 +69,34 @@ class Dataset:
         code: GeneticCode | None = None,
         partial: bool = False,
     ) -> Self:
-        """An item of `evidence` may be "TRACK=FILE", and a pairwise `alignment` may be "INFORMANT=FILE".
+        """Read the inputs once, and check them against each other.
 
-        `tree` is whatever `read_tree` takes. `code`, by default the standard one, finds the stop codons of the genes in
-        the evidence. With `partial`, an alignment stands in for the genome however little of it it holds, and the rest
-        is N.
+        Parameters
+        ----------
+        genome : path, optional
+            The target genome, as FASTA.
+        alignment : path or list of paths, optional
+            The target aligned to its informants, as MAF. A pairwise file may be "INFORMANT=FILE".
+        tree : path or tree, optional
+            The species tree: a file, or a Tree, Biopython tree or ete3 tree.
+        target : str, optional
+            The target's species name in the alignment and the tree.
+        evidence : path or list of paths, optional
+            Files of evidence, each of which may be "TRACK=FILE".
+        code : GeneticCode, optional
+            Finds the stop codons of genes. By default, the standard code.
+        partial : bool, optional
+            Without a genome, accept an alignment that holds under 99% of it. The other bases are N.
+
+        Returns
+        -------
+        Dataset
+            Close it when done, or use it in a `with` block.
+
+        Raises
+        ------
+        InputError
+            If an input is faulty, or the inputs do not fit together.
         """
         alignments, evidence = as_paths(alignment), as_paths(evidence)
         paths = input_paths([genome, tree, *alignments, *evidence])
@@ -84,6 +121,7 @@ class Dataset:
             raise
 
     def close(self) -> None:
+        """Free the temporary file."""
         self.genome.store.close()
 
     def __enter__(self) -> Self:
@@ -99,10 +137,29 @@ class Dataset:
         return frozenset(name for name, is_present in present.items() if is_present)
 
     def bases(self, span: Span) -> np.ndarray:
+        """The codes of the target's bases, on the plus strand."""
         return self.genome.bases(span)
 
     def region(self, spans: Sequence[Span], informants: Sequence[str] | None = None) -> Region:
-        """`informants` gives the rows, by default all of them. A species that is not aligned is ABSENT throughout."""
+        """The bases, informants and evidence of some spans, laid end to end.
+
+        Parameters
+        ----------
+        spans : sequence of Span
+            0-based and half-open.
+        informants : sequence of str, optional
+            The rows, by default all informants. A species that is not aligned is ABSENT throughout.
+
+        Returns
+        -------
+        Region
+            What the sensors read.
+
+        Raises
+        ------
+        InputError
+            If a span is not within the genome.
+        """
         names = self.informants if informants is None else informants
         addresses = [self.genome.address(span) for span in spans]
         ends = list(accumulate(span.end - span.start + SPACER for span in spans))
@@ -121,7 +178,25 @@ class Dataset:
         return Region(tuple(spans), unpack_bases(target), masked, rows, evidence)
 
     def read_genes(self, path: FilePath, code: GeneticCode | None = None) -> list[Gene]:
-        """The annotated genes on this genome, in its order, each with its stop codon."""
+        """Read annotated genes, and check them against the genome.
+
+        Parameters
+        ----------
+        path : path
+            Known genes, as GFF3, GTF, BED12, GenBank or EMBL.
+        code : GeneticCode, optional
+            Finds the stop codons of genes. By default, the standard code.
+
+        Returns
+        -------
+        list of Gene
+            In the genome's order, each with its stop codon.
+
+        Raises
+        ------
+        InputError
+            If the file is faulty, has no coding genes, or does not match the genome.
+        """
         self.paths += input_paths([path])
         return reconcile(read_genes(path, self.lengths), self.genome, code or GeneticCode.from_ncbi(1), path)
 

@@ -67,19 +67,19 @@ def with_stop(transcript: Transcript, genome: Genome, code: GeneticCode) -> Tran
 
 
 def settle(transcript: Transcript, genome: Genome, code: GeneticCode) -> tuple[Transcript, str]:
-    """The first reading of the transcript that has no defect, or else the most likely one; and its defect."""
-    readings = []
-    for reading in _readings(transcript):
-        reason = defect(reading, span_bases(reading, genome), code)
-        if reason and reading.has_stop and (longer := with_stop(reading, genome, code)) is not reading:
-            reading, reason = longer, defect(longer, span_bases(longer, genome), code)
+    """The transcript with its stop codon and phase put right where the genome allows, and any defect that is left."""
+    variants = []
+    for variant in _variants(transcript):
+        reason = defect(variant, span_bases(variant, genome), code)
+        if reason and variant.has_stop and (longer := with_stop(variant, genome, code)) is not variant:
+            variant, reason = longer, defect(longer, span_bases(longer, genome), code)
         if not reason:
-            return reading, reason
-        readings.append((reading, reason))
-    return readings[0]
+            return variant, reason
+        variants.append((variant, reason))
+    return variants[0]
 
 
-def _readings(transcript: Transcript) -> Iterator[Transcript]:
+def _variants(transcript: Transcript) -> Iterator[Transcript]:
     yield transcript
     if transcript.phase:  # Some programs write a frame, or anything, in the phase column of complete genes.
         yield replace(transcript, phase=0, has_start=True)

@@ -27,7 +27,31 @@ def build_tree(
     family: str = "HKY85",
     rates: int = 1,
 ) -> Tree:
-    """The tree of the alignment's species, in substitutions per site. Its root is at the target, and means nothing."""
+    """Fit a species tree to an alignment.
+
+    Parameters
+    ----------
+    alignment : path or list of paths
+        The target aligned to its informants, as MAF. A pairwise file may be "INFORMANT=FILE".
+    genome : path, optional
+        The target genome, as FASTA.
+    target : str, optional
+        The target's species name in the alignment and the tree.
+    family : {"JC69", "K80", "HKY85", "GTR"}, optional
+        The substitution model.
+    rates : int, optional
+        The number of rate categories, from 1 to 10.
+
+    Returns
+    -------
+    Tree
+        Lengths are in substitutions per site. It is rooted at the target, which is arbitrary.
+
+    Raises
+    ------
+    InputError
+        If an input is faulty, or the alignment has no informant.
+    """
     if family not in FAMILIES or not 1 <= rates <= 10:
         raise InputError(f"expected one of {', '.join(FAMILIES)} as the model, with 1 to 10 rates")
     with Dataset.open(genome=genome, alignment=alignment, target=target, partial=True) as dataset:

@@ -1,4 +1,4 @@
-"""The one way in for every input, and the one way out for every output."""
+"""Reading inputs, compressed or piped, and writing outputs whole or not at all."""
 
 import codecs
 import io

@@ -29,7 +29,17 @@ Destination = FilePath | IO[str]
 
 
 class Prediction:
-    """Genes in the genome's order. They lie in a nameless temporary file, and can be iterated any number of times."""
+    """Predicted genes in the genome's order, as `Model.predict` returns them.
+
+    They are held in a temporary file, and can be iterated any number of times. `len` gives their number.
+
+    Attributes
+    ----------
+    lengths : dict
+        The length of each sequence of the genome.
+    bases, transcripts, partial : int
+        How many bases were searched, how many transcripts were found, and how many genes are partial.
+    """
 
     def __init__(
         self,
@@ -77,20 +87,43 @@ class Prediction:
         return f"{len(self):,} genes ({self.partial:,} partial){transcripts} in {self.bases:,} bases"
 
     def coding_sequences(self) -> Iterator[tuple[Transcript, str]]:
-        """Each transcript with its spliced bases, from its first whole codon to the end of its stop codon."""
+        """The spliced bases of each transcript.
+
+        Yields
+        ------
+        (Transcript, str)
+            The bases run from the first whole codon to the end of the stop codon.
+        """
         for window in self._stretches():
             for gene, spliced in window.calls:
                 yield from ((t, bases[t.phase :]) for t, bases in zip(gene.transcripts, spliced, strict=True))
 
     def proteins(self) -> Iterator[tuple[Transcript, str]]:
-        """Each transcript with its translation, without the stop."""
+        """The translation of each transcript.
+
+        Yields
+        ------
+        (Transcript, str)
+            The protein has no stop, and X for a codon with an unknown base.
+        """
         letters = dict(zip(CODONS, self.code.amino_acids, strict=True))
         for transcript, bases in self.coding_sequences():
             protein = "".join([letters.get(bases[start : start + 3], "X") for start in range(0, len(bases) - 2, 3)])
             yield transcript, protein.removesuffix("*")
 
     def coding_probability(self) -> Iterator[tuple[Span, np.ndarray]]:
-        """Spans in order, each with float32 (2, length): for the plus and the minus strand, to the nearest 0.004."""
+        """The probability that each base is coding.
+
+        Yields
+        ------
+        (Span, numpy.ndarray)
+            Spans in order, each with float32 (2, length): the plus and the minus strand, to the nearest 0.004.
+
+        Raises
+        ------
+        InputError
+            If the prediction was made without `posteriors=True`.
+        """
         for window in self._stretches():
             if not window.coding:
                 raise InputError("coding probabilities were not kept: predict with posteriors=True")
@@ -105,10 +138,25 @@ class Prediction:
         cds: Destination | None = None,
         posteriors: FilePath | None = None,
     ) -> None:
-        """Write all of these, or on failure none.
+        """Write all the files that are named or, on failure, none.
 
-        `format` is "gff3", "gtf" or "bed"; by default the extension decides, and a stream gets GFF3. `proteins` and
-        `cds` are FASTA. `posteriors` names two bigWig files: see `strand_paths`.
+        Parameters
+        ----------
+        genes : path or text stream, optional
+            For the genes.
+        format : {"gff3", "gtf", "bed"}, optional
+            By default the extension decides, and a stream gets GFF3.
+        proteins : path or text stream, optional
+            For the proteins, as FASTA.
+        cds : path or text stream, optional
+            For the coding sequences, as FASTA.
+        posteriors : path, optional
+            For the coding probabilities. "x.bw" stands for x.plus.bw and x.minus.bw.
+
+        Raises
+        ------
+        InputError
+            If the format is unknown, or a file cannot be written, is named twice or is an input of the prediction.
         """
         bigwigs = strand_paths(posteriors)
         paths = [path if isinstance(path, str | os.PathLike) else None for path in (genes, proteins, cds)]

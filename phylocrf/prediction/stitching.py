@@ -17,14 +17,14 @@ log = logging.getLogger(__name__)
 
 # A parse is not trusted this near to its window's end.
 _GUARD = MARGIN // 2
-# Longer than all but a few introns of a mammal. Where both parses leave this much without a gene, they are believed.
+# Longer than all but a few introns of a mammal. Two parses that both have no gene for this long agree.
 _LONG_GAP = 400_000
 
 
 def stitch(
     windows: Iterable[WindowCalls], parse: Callable[[Span], WindowCalls], lengths: Mapping[str, int]
 ) -> Iterator[WindowCalls]:
-    """Stretches without overlaps, in order. Only what a bridge could still change is held back."""
+    """Stretches without overlaps, in order. Each is yielded once no bridge can change it."""
     held = None
     for window in windows:
         if held is None:

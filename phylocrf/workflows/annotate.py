@@ -45,9 +45,40 @@ def annotate(
     threads: int | None = None,
     progress: Progress | None = None,
 ) -> list[Gene]:
-    """Leave the genes, and all that led to them, in the folder `output`. Steps that are up to date there are skipped.
+    """Annotate a genome from FASTA files: align, fit a tree, train and predict.
 
-    `informants` gives each relative's FASTA file by its name. Without `genes`, the model trains itself.
+    Parameters
+    ----------
+    genome : path
+        The target genome, as FASTA.
+    informants : dict, optional
+        Each relative's FASTA file, by its species name.
+    output : path
+        The folder for the genes, the model and the report. Steps that are up to date there are skipped.
+    target : str, optional
+        The target's species name in the alignment and the tree.
+    genes : path, optional
+        Known genes, as GFF3, GTF, BED12, GenBank or EMBL. Without them, the model trains itself.
+    evidence : path or list of paths, optional
+        Files of evidence, each of which may be "TRACK=FILE".
+    config : path, dict or Settings, optional
+        The settings of training.
+    overwrite : bool, optional
+        Also replace files that phylocrf did not make, or that have been changed since.
+    threads : int, optional
+        By default, all the cores that the process may use.
+    progress : callable, optional
+        Called with (stage, done, total).
+
+    Returns
+    -------
+    list of Gene
+        The genes that were written to genes.gff3.
+
+    Raises
+    ------
+    InputError
+        If an input is faulty, another run is using the folder, or a file there must not be replaced.
     """
     settings, relatives, evidence = load_settings(config), dict(informants or {}), as_paths(evidence)
     outputs = [name for name in _OUTPUTS if relatives or name not in (ALIGNMENT, TREE)]

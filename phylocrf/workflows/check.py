@@ -1,4 +1,4 @@
-"""Says whether the inputs fit together, and what is in them. Whatever stops it would stop training or prediction."""
+"""Says whether the inputs fit together, and what is in them. Training and prediction make the same checks."""
 
 import os
 from collections import Counter
@@ -67,7 +67,37 @@ def check(
     config: Config = None,
     model: Model | FilePath | None = None,
 ) -> Report:
-    """Takes the inputs of `train`, or with `model` those of `predict`. Raises InputError if they do not fit."""
+    """Say whether the inputs of `train` or `predict` fit together, and what is in them.
+
+    Parameters
+    ----------
+    genes : path, optional
+        Known genes, as GFF3, GTF, BED12, GenBank or EMBL.
+    genome : path, optional
+        The target genome, as FASTA.
+    alignment : path or list of paths, optional
+        The target aligned to its informants, as MAF. A pairwise file may be "INFORMANT=FILE".
+    tree : path or tree, optional
+        The species tree: a file, or a Tree, Biopython tree or ete3 tree.
+    target : str, optional
+        The target's species name in the alignment and the tree.
+    evidence : path or list of paths, optional
+        Files of evidence, each of which may be "TRACK=FILE".
+    config : path, dict or Settings, optional
+        The settings of training.
+    model : Model or path, optional
+        Check the inputs for predicting with this model, not for training.
+
+    Returns
+    -------
+    Report
+        Counts for the genome, the informants, the genes and the evidence. Print it for a table.
+
+    Raises
+    ------
+    InputError
+        If an input is faulty, or the inputs do not fit together.
+    """
     if model:
         model = Model.load(model) if isinstance(model, str | os.PathLike) else model
         with open_inputs(model, genome, alignment, tree, target, evidence) as (fitting, dataset):

@@ -39,7 +39,41 @@ def plot(
     output: FilePath | None = None,
     threads: int | None = None,
 ) -> Figure:
-    """Draw a region, with `genes` as the reference. `output` is a PNG, SVG or PDF file to save it to."""
+    """Draw one locus, with what the model sees and predicts there.
+
+    Parameters
+    ----------
+    model : Model or path
+        The model to predict with.
+    genome : path, optional
+        The target genome, as FASTA.
+    alignment : path or list of paths, optional
+        The target aligned to its informants, as MAF. A pairwise file may be "INFORMANT=FILE".
+    region : str or Span
+        "SEQ:A-B", which counts from 1 and includes B.
+    genes : path, optional
+        Reference genes to draw beside the predicted ones.
+    tree : path or tree, optional
+        The species tree: a file, or a Tree, Biopython tree or ete3 tree.
+    target : str, optional
+        The target's species name in the alignment and the tree.
+    evidence : path or list of paths, optional
+        Files of evidence, each of which may be "TRACK=FILE".
+    output : path, optional
+        A .png, .svg or .pdf file to save it to.
+    threads : int, optional
+        By default, all the cores that the process may use.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        The drawing.
+
+    Raises
+    ------
+    InputError
+        If an input is faulty, the region is not in the genome or is over 4 Mb, or the output cannot be written.
+    """
     alignment, evidence = as_paths(alignment), as_paths(evidence)
     extension = Path(output).suffix[1:].lower() if output else ""
     if output and extension not in _FORMATS:

@@ -36,7 +36,33 @@ def align(
     threads: int | None = None,
     progress: Progress | None = None,
 ) -> dict[str, float]:
-    """Write a MAF that holds every base of the genome once. Returns the share of it that each informant covers."""
+    """Align relatives' genomes to the target with LAST.
+
+    Parameters
+    ----------
+    genome : path
+        The target genome, as FASTA.
+    informants : dict
+        Each relative's FASTA file, by its species name.
+    output : path
+        The MAF to write. It holds every base of the genome once.
+    target : str, optional
+        The target's species name in the alignment and the tree.
+    threads : int, optional
+        By default, all the cores that the process may use.
+    progress : callable, optional
+        Called with (stage, done, total).
+
+    Returns
+    -------
+    dict
+        The share of the genome that each informant covers, from 0 to 1.
+
+    Raises
+    ------
+    InputError
+        If LAST is missing or too old, an input is faulty, no informant aligns, or the output cannot be written.
+    """
     _check_names([target, *informants])
     check_outputs([output], [genome, *informants.values()])
     for path in informants.values():
@@ -71,7 +97,7 @@ def _check_names(species: Sequence[str]) -> None:
 
 
 class _Work:
-    """LAST sees only files of our own making, in which sequences have numbers for names."""
+    """Gives LAST copies of the inputs, in which sequences have numbers for names."""
 
     def __init__(self, dataset: Dataset, target: str, scratch: Path) -> None:
         self.dataset, self.target, self.scratch = dataset, target, scratch

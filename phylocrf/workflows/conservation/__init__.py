@@ -66,11 +66,40 @@ def conserve(
     threads: int | None = None,
     progress: Progress | None = None,
 ) -> Conservation:
-    """Write the probabilities as bigWig, and the elements as BED.
+    """Score the conservation of each base with a two-state PhyloHMM.
 
-    If `tree` is a PHAST model, that is the neutral model; any other tree gives only its topology. `rho` is the
-    conserved rate over the neutral one, and `transitions` are the probabilities of leaving and of entering an element.
-    Whatever is not given is fitted.
+    Parameters
+    ----------
+    alignment : path or list of paths
+        The target aligned to its informants, as MAF. A pairwise file may be "INFORMANT=FILE".
+    output : path
+        The bigWig file for each base's probability of conservation.
+    tree : path or tree, optional
+        A PHAST model is the neutral model. Any other tree gives only its topology. By default, one is fitted.
+    elements : path, optional
+        A BED file for the conserved elements.
+    genome : path, optional
+        The target genome, as FASTA.
+    target : str, optional
+        The target's species name in the alignment and the tree.
+    rho : float, optional
+        The conserved rate over the neutral one. By default, it is fitted.
+    transitions : (float, float), optional
+        The probabilities of leaving and of entering an element. By default, they are fitted.
+    threads : int, optional
+        By default, all the cores that the process may use.
+    progress : callable, optional
+        Called with (stage, done, total).
+
+    Returns
+    -------
+    Conservation
+        The fitted model, and counts of aligned bases, conserved bases and elements.
+
+    Raises
+    ------
+    InputError
+        If an input is faulty, or an output cannot be written or is also an input.
     """
     if not all(0 < value < 1 for value in (*(transitions or ()), 0.5 if rho is None else rho)):
         raise InputError("rho and the transition probabilities must lie between 0 and 1")

@@ -42,7 +42,31 @@ def run_experiment(
     threads: int | None = None,
     progress: Progress | None = None,
 ) -> Comparison:
-    """Run what the YAML file describes, into the folder `output`. Results there that are up to date are kept."""
+    """Train, predict and score several models on the same data.
+
+    Parameters
+    ----------
+    file : path
+        The YAML file that names the data and the models.
+    output : path
+        The folder for the results. Those that are up to date there are kept.
+    overwrite : bool, optional
+        Also replace files that phylocrf did not make, or that have been changed since.
+    threads : int, optional
+        By default, all the cores that the process may use.
+    progress : callable, optional
+        Called with (stage, done, total).
+
+    Returns
+    -------
+    Comparison
+        Each model's genes and scores. Print it for a table.
+
+    Raises
+    ------
+    InputError
+        If an input is faulty, another run is using the folder, or a file there must not be replaced.
+    """
     plan = read_plan(file)
     made = [name for model in plan.models for name in (*_model_files(model, plan), _genes_file(model))]
     codes = {name: settings.code for name, settings in plan.models.items()}
