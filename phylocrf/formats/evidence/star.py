@@ -7,7 +7,7 @@ from phylocrf.formats.files import Source
 from phylocrf.formats.tables import coordinate
 from phylocrf.genome.region import Hint
 
-_STRANDS = {"0": 0, "1": 1, "2": -1}
+_STRANDS = {0: 0, 1: 1, 2: -1}
 
 
 def read_star(source: Source) -> Iterator[RecordBatch]:
@@ -22,6 +22,6 @@ def _junction(line: str) -> Iterator[EvidenceRecord]:
         coordinate(first) - 1,
         coordinate(last),
         Hint.INTRON,
-        _STRANDS[strand],
+        _STRANDS[coordinate(strand)],
         count(unique) + count(multiple),
     )
