@@ -181,3 +181,10 @@ def test_genbank_and_embl(reconciled, form):
 )
 def test_several_proteins_of_one_mrna(parse, rows, isoforms):
     assert [len(gene.transcripts) for gene in parse(table(*(f"c x CDS {row};Parent=t" for row in rows)))] == isoforms
+
+
+def test_joined_files_of_bare_cds_rows_are_refused(parse):
+    rows = [f'c x CDS {100 * place + 1} {100 * place + 90} . + 0 transcript_id "t{place % 10}";' for place in range(20)]
+    assert len(parse(table(*rows[:10], *rows[:10]))) == 10
+    with pytest.raises(InputError, match="share an ID"):
+        parse(table(*rows))

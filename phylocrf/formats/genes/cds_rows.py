@@ -37,6 +37,8 @@ _WORMBASE_OTHER = re.compile(
     r"history.*|Genefinder|twinscan|jigsaw|mGene|mSplicer.*|GeneMarkHMM|FGENESH|genBlastG|RNASEQ\..*|.*[Tt]ransposon.*"
 )
 """The sources under which WormBase lists predictions, retired genes and transposons beside its curated genes."""
+_MIN_TWICE = 8
+"""About half of all introns lie between codons, so chance gives this many in a row once in 256 times."""
 _PROBABILITY = re.compile(r"0(\.\d*)?|1(\.0*)?")
 
 Key = tuple[str, str]
@@ -76,12 +78,14 @@ class _Draft:
     oddity: str = ""
     shared: bool = False
     """Whether a row has another parent too."""
+    resumed: list[bool] = field(default_factory=list)
+    """For each time that its CDS rows went on after another transcript's: whether they held whole codons until then."""
 
 
 def read_gff(source: Source, left_out: Counter[str], irregular: Counter[str]) -> Iterator[tuple[str, Transcript]]:
     """Each coding transcript after its gene's name. Counts those that are left out or irregular, by reason."""
     drafts, parents = _collect(source)
-    _check_codons(drafts, source)
+    _check_ids(drafts, source)
     strands = Counter((sequence, name) for sequence, name, _ in drafts)
     curated = any(draft.source in _WORMBASE_CURATED for draft in drafts.values())
     for (sequence, name, strand), draft in drafts.items():
@@ -103,8 +107,18 @@ def read_gff(source: Source, left_out: Counter[str], irregular: Counter[str]) ->
                 yield cistron or gene, replace(transcript, score=mrna.score, supported_introns=mrna.supported_introns)
 
 
-def _check_codons(drafts: dict[tuple[str, str, str], _Draft], source: Source) -> None:
-    """In a file with no rows for transcripts, a second start or stop codon shows that an ID is used twice."""
+def _check_ids(drafts: dict[tuple[str, str, str], _Draft], source: Source) -> None:
+    """Find IDs that are used twice, in a file with no rows for transcripts to show it.
+
+    One sign is a second start or stop codon. The other is many CDSs that each come in two whole parts: sorting a file
+    interleaves its transcripts too, but mostly within a codon.
+    """
+    resumed = {key[:2]: draft.resumed for key, draft in drafts.items() if draft.resumed}
+    on_plus = (key[:2] for key, draft in drafts.items() if key[2] == "+" and not draft.oddity)
+    resumed |= {key: [True] for key in on_plus if (*key, "-") in drafts}
+    twice = [name for (_, name), whole in resumed.items() if whole == [True]]
+    if len(twice) >= _MIN_TWICE and len(twice) > 0.9 * len(resumed):
+        raise repeated_ids(twice, source)
     bases: Counter[tuple[str, str, str]] = Counter()
     for (sequence, name, _), draft in drafts.items():
         if not draft.oddity and not any(piece.identifier for piece in draft.pieces["CDS"]):
@@ -118,10 +132,16 @@ def _collect(source: Source) -> tuple[dict[tuple[str, str, str], _Draft], dict[K
     """The drafts by sequence, name and strand; and every feature that could be a parent."""
     drafts: dict[tuple[str, str, str], _Draft] = {}
     parents: dict[Key, _Parent] = {}
+    last = None
     for row in read_rows(source, _IRRELEVANT):
         if row.type in _PARTS or (row.type == "Exon" and row.source.upper() == "SNAP"):
             check_interval(row, source)
-            _add_part(row, drafts)
+            draft = _add_part(row, drafts)
+            if row.type == "CDS":
+                earlier = [] if draft is last or draft.shared else [piece[:2] for piece in draft.pieces["CDS"][:-1]]
+                if earlier and (row.start, row.end) not in earlier:
+                    draft.resumed.append(sum(end - start for start, end in earlier) % 3 == 0)
+                last = draft
         elif "ID" in row.attributes and "ID" in (attributes := parse_attributes(row.attributes)):
             parent, name = _parent(row, attributes), unquote(attributes["ID"])
             if parent.parent != name:  # Some files give a gene and its transcript the same ID.
@@ -129,7 +149,8 @@ def _collect(source: Source) -> tuple[dict[tuple[str, str, str], _Draft], dict[K
     return drafts, parents
 
 
-def _add_part(row: Row, drafts: dict[tuple[str, str, str], _Draft]) -> None:
+def _add_part(row: Row, drafts: dict[tuple[str, str, str], _Draft]) -> _Draft:
+    """Adds it to each of its transcripts, and returns the last of those."""
     attributes = parse_attributes(row.attributes)
     cistron = unquote(attributes.get("Derives_from", ""))
     piece = _Piece(row.start, row.end, PHASES.get(row.phase, -1), attributes.get("ID", ""), cistron)
@@ -143,6 +164,7 @@ def _add_part(row: Row, drafts: dict[tuple[str, str, str], _Draft]) -> None:
         draft.pieces[row.type if row.type in _KEPT_APART else "CDS"].append(piece)
         draft.marks |= marks
         draft.oddity = draft.oddity or oddity
+    return draft
 
 
 def _parent(row: Row, attributes: dict[str, str]) -> _Parent:
