@@ -13,7 +13,7 @@ from hmmlearn.hmm import CategoricalHMM
 from threadpoolctl import threadpool_limits
 
 from benchmarks.measure import table
-from phylocrf.chain import HMM, MEMM, BayesianChainCRF, ChainCRF, SemiCRF
+from phylocrf.chain import HMM, MEMM, BayesianChainCRF, BoostedCRF, ChainCRF, HierarchicalCRF, SemiCRF
 
 Words = tuple[list[np.ndarray], list[np.ndarray]]
 
@@ -24,7 +24,9 @@ MODELS = {
     "ChainCRF(order=2)": ChainCRF(order=2),
     "ChainCRF(hidden_states=2)": ChainCRF(hidden_states=2),
     "MEMM()": MEMM(),
+    "BoostedCRF()": BoostedCRF(),
 }
+WORDS_PER_LINE = 5
 
 
 def seconds(call: Callable[[], object]) -> float:
@@ -77,23 +79,69 @@ def few_words(train: Words, test: Words) -> Iterator[list[object]]:
         yield [type(model).__name__, spent, -np.log(right).mean(), 100 * model.score(*test)]
 
 
-def hmm_rows(states: int, length: int) -> Iterator[list[object]]:
+def lines(words: Words, vocabulary: list[bytes]) -> Words:
+    """The words shuffled and run together without spaces. A position's labels are its word's number and its letter."""
+    x, y = words
+    y = [np.column_stack([np.full(len(word), vocabulary.index(word.tobytes())), word]) for word in y]
+    groups = np.array_split(np.random.default_rng(0).permutation(len(x)), len(x) // WORDS_PER_LINE)
+    return [np.vstack([x[i] for i in line]) for line in groups], [np.vstack([y[i] for i in line]) for line in groups]
+
+
+def line_rows(train: Words, test: Words, c2: float) -> Iterator[list[object]]:
+    """The two-level model, beside flat chains over each level and over the pairs of labels."""
+    vocabulary = sorted({word.tobytes() for word in train[1] + test[1]})
+    (x, y), (test_x, test_y) = lines((train[0][::30], train[1][::30]), vocabulary), lines(test, vocabulary)
+    shape, truth = (len(vocabulary), 26), np.vstack(test_y)
+
+    def each_level() -> np.ndarray:
+        models = [ChainCRF(c2).fit(x, [labels[:, level] for labels in y]) for level in range(2)]
+        return np.column_stack([np.concatenate(model.predict(test_x)) for model in models])
+
+    def pairs() -> np.ndarray:
+        model = ChainCRF(c2).fit(x, [np.ravel_multi_index(labels.T, shape) for labels in y])
+        return np.column_stack(np.unravel_index(np.concatenate(model.predict(test_x)), shape))
+
+    for name, read in {
+        "A ChainCRF for each level": each_level,
+        "One ChainCRF over the pairs": pairs,
+        "HierarchicalCRF": lambda: np.vstack(HierarchicalCRF(c2).fit(x, y).predict(test_x)),
+    }.items():
+        started = time.process_time()
+        right = 100 * (read() == truth).mean(axis=0)
+        yield [name, c2, time.process_time() - started, *right]
+
+
+def hmms(states: int) -> tuple[HMM, list[CategoricalHMM]]:
+    """One random model over six symbols: ours, and hmmlearn's two implementations."""
     random = np.random.default_rng(0)
     start, *transitions = random.dirichlet(np.ones(states), states + 1)
     parts = start, np.array(transitions), random.dirichlet(np.ones(6), states)
-    ours = HMM.from_probabilities(*parts, iterations=10, tolerance=-1, pseudocount=0)
-    symbols = ours.sample(length, 0)[0]
     theirs = [
         CategoricalHMM(states, init_params="", n_iter=10, tol=-np.inf, implementation=kind)
         for kind in ("log", "scaling")
     ]
     for model in theirs:
         model.startprob_, model.transmat_, model.emissionprob_ = parts
-    ours.predict([symbols[:9]]), ours.log_likelihood([symbols[:9]])
-    for task, method in (("Viterbi", "predict"), ("Baum-Welch, 10 steps", "fit")):
-        spent = seconds(partial(getattr(ours, method), [symbols]))
-        peer = min(seconds(partial(getattr(model, method), symbols[:, None])) for model in theirs)
-        yield [task, states, f"{length:,}", f"{spent:.3f}", f"{peer:.3f}", peer / spent]
+    return HMM.from_probabilities(*parts, iterations=10, tolerance=-1, pseudocount=0), theirs
+
+
+def hmm_row(method: str, states: int, sequences: int, length: int, repeats: int) -> list[object]:
+    """The least time of `repeats` calls, taken in turns so that a busy machine slows both alike."""
+    ours, theirs = hmms(states)
+    symbols = ours.sample(sequences * length, 0)[0]
+    ours.predict([symbols[:9]]), ours.log_likelihood([symbols[:9]])  # loads the kernels
+    calls = [partial(getattr(ours, method), np.split(symbols, sequences))]
+    calls += [partial(getattr(model, method), symbols[:, None], np.full(sequences, length)) for model in theirs]
+    spent, *peers = np.min([[seconds(call) for call in calls] for _ in range(repeats)], axis=0)
+    return [states, f"{sequences:,} of {length:,}", f"{spent:.4f}", f"{min(peers):.4f}", min(peers) / spent]
+
+
+def hmm_rows() -> Iterator[list[object]]:
+    for states, symbols in ((2, 1_000_000), (5, 500_000), (20, 100_000), (100, 10_000)):
+        for length in (symbols, 20):
+            yield ["Viterbi", *hmm_row("predict", states, symbols // length, length, repeats=3)]
+    for states, symbols in ((2, 1_000_000), (50, 30_000)):
+        yield ["Baum-Welch, 10 steps", *hmm_row("fit", states, 1, symbols, repeats=1)]
 
 
 def main() -> None:
@@ -101,14 +149,15 @@ def main() -> None:
     parser.add_argument("--data", type=Path, required=True, metavar="DIR", help="the folder that holds handwriting/")
     words = handwriting(parser.parse_args().data)
     with threadpool_limits(1):
-        rows = (row for size in ((2, 1_000_000), (50, 30_000)) for row in hmm_rows(*size))
-        table("HMM", ["Task", "States", "Symbols", "CPU s", "hmmlearn, CPU s", "Times as fast"], rows)
+        table("HMM", ["Task", "States", "Sequences", "CPU s", "hmmlearn, CPU s", "Times as fast"], hmm_rows())
         table("Handwriting", ["Model", "Training, CPU s", "Loss", "Letters right, %"], crf_rows(*words))
         table(
             "A thirtieth of the handwriting",
             ["Model", "Training, CPU s", "Log loss per letter", "Letters right, %"],
             few_words(*words),
         )
+        rows = (row for c2 in (1.0, 0.01) for row in line_rows(*words, c2))
+        table("Lines of words", ["Model", "c2", "CPU s", "Word right, %", "Letter right, %"], rows)
 
 
 if __name__ == "__main__":

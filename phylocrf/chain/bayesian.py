@@ -17,12 +17,43 @@ _NUDGE = 1e-6
 
 @dataclass(eq=False)
 class BayesianChainCRF(ChainCRF):
-    """The posterior is a Gaussian about `weights_`. `standard_errors_` has the same keys and shapes as they."""
+    """A ChainCRF whose weights have a Gaussian posterior about `weights_`. `predict` uses that mode.
+
+    It has the parameters and attributes of ChainCRF, and these.
+
+    Parameters
+    ----------
+    samples : int, default 100
+        Draws of the weights that the marginals are averaged over.
+
+    Attributes
+    ----------
+    standard_errors_ : dict of ndarray
+        With the keys and shapes of `weights_`.
+    """
 
     samples: int = 100
-    """Draws of the weights that the marginals are averaged over."""
 
     def fit(self, X: Sequences, y: Sequences) -> Self:
+        """Find the mode of the posterior, and the curvature there.
+
+        Parameters
+        ----------
+        X : list of arrays of shape (length, features)
+            Dense or scipy sparse.
+        y : list of integer arrays of shape (length,)
+            Labels from 0 up. A label of -1 is summed over.
+
+        Returns
+        -------
+        BayesianChainCRF
+            This model.
+
+        Raises
+        ------
+        ValueError
+            As for ChainCRF; or if `loss` is not "likelihood", `c2` is 0, or there are over 10,000 weights.
+        """
         if self.loss != "likelihood" or self.c2 <= 0:
             raise ValueError("a posterior needs loss='likelihood' and a prior, c2 > 0")
         features, offsets = joined_features(X)
@@ -30,11 +61,10 @@ class BayesianChainCRF(ChainCRF):
         if len(flat(self._start(features.shape[1], np.random.default_rng(0)))) > MAX_WEIGHTS:
             raise ValueError(f"the Laplace approximation takes at most {MAX_WEIGHTS:,} weights")
         super().fit(X, y)
-        loss, mode = self._loss(features, offsets, labels), flat(self.weights_)
+        objective, mode = penalised(self._loss(features, offsets, labels), self.weights_, self.c2), flat(self.weights_)
 
         def gradient(nudged: int) -> np.ndarray:
-            weights = shaped(mode + _NUDGE * (np.arange(len(mode)) == nudged), self.weights_)
-            return flat(penalised(loss, weights, self.c2)[1])
+            return objective(mode + _NUDGE * (np.arange(len(mode)) == nudged))[1]
 
         hessian = (np.array([gradient(weight) for weight in range(len(mode))]) - gradient(-1)) / _NUDGE
         values, vectors = np.linalg.eigh((hessian + hessian.T) / 2)
@@ -44,6 +74,21 @@ class BayesianChainCRF(ChainCRF):
         return self
 
     def predict_marginals(self, X: Sequences) -> list[np.ndarray]:
+        """The probability of each of `classes_` at each position, averaged over draws of the weights.
+
+        Parameters
+        ----------
+        X : list of arrays of shape (length, features)
+
+        Returns
+        -------
+        list of arrays of shape (length, classes)
+
+        Raises
+        ------
+        ValueError
+            If `X` is malformed, or has other features than in training.
+        """
         features, offsets = joined_features(X, len(self.weights_["features"]))
         noise = np.random.default_rng(self.random_state).standard_normal((self.samples, len(self._spread)))
         draws = flat(self.weights_) + noise @ self._spread.T

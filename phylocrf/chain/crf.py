@@ -9,16 +9,15 @@ from phylocrf.chain.estimator import (
     UNKNOWN,
     Estimator,
     Sequences,
+    contradicted,
     joined_features,
     numbered_labels,
     require_one_of,
     split,
 )
-from phylocrf.chain.trellis import Trellis
-from phylocrf.chain.weights import Loss, Weights, by_lbfgs, by_sgd, penalised
+from phylocrf.chain.trellis import MAX_TRANSITIONS, Trellis
+from phylocrf.chain.weights import Loss, Weights, by_lbfgs, by_sgd, flat, penalised
 
-# Potentials in one step of the chain. Beyond this, a single position takes milliseconds.
-MAX_TRANSITIONS = 10_000_000
 # Sequences in a batch of stochastic gradients, where that leaves at least as many batches.
 _BATCH = 32
 
@@ -27,27 +26,70 @@ _BATCH = 32
 class ChainCRF(Estimator):
     """P(y | x) is proportional to exp(sum over t of x[t] @ features[:, y[t]] + transitions[y[t - 1], y[t]]).
 
-    `weights_` holds "features" and "transitions", and from order 2 up "transitions2" and so on, for each longer run of
-    labels. Their label axes have `hidden_states` entries for each of `classes_`. There is no intercept.
+    There is no intercept.
+
+    Parameters
+    ----------
+    c2 : float, default 1.0
+        The loss includes c2 times the sum of the squared weights.
+    order : int, default 1
+        How many labels a transition looks back on.
+    hidden_states : int, default 1
+        For each label. With more than one, this is the latent-dynamic CRF.
+    loss : {"likelihood", "margin"}, default "likelihood"
+        "margin" is the structured hinge loss, with a margin of 1 for each wrong label.
+    solver : {"lbfgs", "sgd"}, default "lbfgs"
+        "sgd" is averaged AdaGrad, which wants features of about size 1.
+    iterations : int, default 500
+        The most steps of L-BFGS.
+    tolerance : float, default 1e-5
+        L-BFGS stops when a step gains less than this share of the loss.
+    epochs : int, default 20
+        The passes that "sgd" makes over the data.
+    random_state : int, default 0
+        For the order of "sgd", and for the first weights with hidden states or the margin loss.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (classes,)
+        The labels seen in training.
+    weights_ : dict of ndarray
+        "features" and "transitions", and from order 2 up "transitions2" and so on, for each longer run of labels.
+        Their label axes have `hidden_states` entries for each of `classes_`.
+    loss_ : float
+        The loss on the training data, with the penalty.
     """
 
     c2: float = 1.0
-    """The loss includes c2 times the sum of the squared weights."""
     order: int = 1
     hidden_states: int = 1
     loss: str = "likelihood"
-    """Or "margin": the structured hinge loss, with a margin of 1 for each wrong label."""
     solver: str = "lbfgs"
-    """Or "sgd"."""
     iterations: int = 500
     tolerance: float = 1e-5
-    """L-BFGS stops after `iterations`, or when a step gains less than this share of the loss."""
     epochs: int = 20
-    """The passes that "sgd" makes over the data."""
     random_state: int = 0
 
     def fit(self, X: Sequences, y: Sequences) -> Self:
-        """Labels that are -1 are summed over."""
+        """Learn the weights.
+
+        Parameters
+        ----------
+        X : list of arrays of shape (length, features)
+            Dense or scipy sparse.
+        y : list of integer arrays of shape (length,)
+            Labels from 0 up. A label of -1 is summed over.
+
+        Returns
+        -------
+        ChainCRF
+            This model.
+
+        Raises
+        ------
+        ValueError
+            If a setting is out of range, `X` and `y` are malformed or do not match, or there are too many states.
+        """
         require_one_of("loss", self.loss, "likelihood", "margin")
         require_one_of("solver", self.solver, "lbfgs", "sgd")
         features, offsets = joined_features(X)
@@ -55,7 +97,7 @@ class ChainCRF(Estimator):
         random = np.random.default_rng(self.random_state)
         start, loss = self._start(features.shape[1], random), self._loss(features, offsets, labels)
         if self.solver == "lbfgs":
-            self.weights_ = by_lbfgs(loss, start, self.c2, features, self.iterations, self.tolerance)
+            self.weights_, self.loss_ = by_lbfgs(loss, start, self.c2, features, self.iterations, self.tolerance)
         else:
             parts = split(labels, offsets)
             batches = [
@@ -63,11 +105,25 @@ class ChainCRF(Estimator):
                 for batch in np.array_split(random.permutation(len(X)), max(len(X) // _BATCH, min(len(X), _BATCH)))
             ]
             self.weights_ = by_sgd(batches, start, self.c2, self.epochs, random)
-        self.loss_ = penalised(loss, self.weights_, self.c2)[0]
+            self.loss_ = penalised(loss, start, self.c2)(flat(self.weights_))[0]
         return self
 
     def predict(self, X: Sequences) -> list[np.ndarray]:
-        """The likeliest labelling or, with hidden states, the likeliest label at each position."""
+        """The likeliest labelling or, with hidden states, the likeliest label at each position.
+
+        Parameters
+        ----------
+        X : list of arrays of shape (length, features)
+
+        Returns
+        -------
+        list of arrays of shape (length,)
+
+        Raises
+        ------
+        ValueError
+            If `X` is malformed, or has other features than in training.
+        """
         if self.hidden_states > 1 and self.loss == "likelihood":
             return [self.classes_[marginals.argmax(axis=1)] for marginals in self.predict_marginals(X)]
         features, offsets = joined_features(X, len(self.weights_["features"]))
@@ -75,7 +131,21 @@ class ChainCRF(Estimator):
         return split(self.classes_[trellis.best_states() % trellis.emissions.shape[1] // self.hidden_states], offsets)
 
     def predict_marginals(self, X: Sequences) -> list[np.ndarray]:
-        """For each sequence, (length, classes): the probability of each of `classes_` at each position."""
+        """The probability of each of `classes_` at each position.
+
+        Parameters
+        ----------
+        X : list of arrays of shape (length, features)
+
+        Returns
+        -------
+        list of arrays of shape (length, classes)
+
+        Raises
+        ------
+        ValueError
+            If `X` is malformed, or has other features than in training.
+        """
         features, offsets = joined_features(X, len(self.weights_["features"]))
         return split(self._marginals(self.weights_, features, offsets), offsets)
 
@@ -120,21 +190,17 @@ class ChainCRF(Estimator):
     def _loss(self, features: Any, offsets: np.ndarray, labels: np.ndarray) -> Loss:
         """The score of all labellings, less that of those which agree with `labels`."""
         width, padded = self._width, self._width + (self.order > 1)
-        wrong = (labels[:, None] != np.arange(padded) // self.hidden_states) & (labels[:, None] != UNKNOWN)
+        wrong = contradicted(labels, np.arange(padded) // self.hidden_states)
         one_path = self.order == self.hidden_states == 1 and UNKNOWN not in labels
         infer = Trellis.best if self.loss == "margin" else Trellis.expected
 
         def loss(weights: Weights) -> tuple[float, Weights]:
             trellis = self._trellis(weights, features, offsets)
             every = infer(replace(trellis, emissions=trellis.emissions + wrong) if self.loss == "margin" else trellis)
-            if one_path:
-                agreeing = trellis.counts_of(labels)
-            else:
-                agreeing = infer(replace(trellis, emissions=np.where(wrong, -np.inf, trellis.emissions)))
-            gradient = {"features": (features.T @ (every.emissions - agreeing.emissions))[:, :width]}
-            steps = every.transitions - agreeing.transitions
+            excess = every.less(trellis.counts_of(labels) if one_path else infer(trellis.without(wrong)))
+            gradient = {"features": (features.T @ excess.emissions)[:, :width]}
             for name, run in self._runs.items():
-                gradient[name] = steps.reshape(-1, *(padded,) * run).sum(axis=0)[(slice(width),) * run]
-            return every.score - agreeing.score, gradient
+                gradient[name] = excess.transitions.reshape(-1, *(padded,) * run).sum(axis=0)[(slice(width),) * run]
+            return excess.score, gradient
 
         return loss

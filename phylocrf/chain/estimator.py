@@ -18,20 +18,79 @@ class Estimator:
     """Settings are the fields of a dataclass. What is fitted has a name that ends in an underscore."""
 
     def predict(self, X: Sequences) -> list[np.ndarray]:
+        """The labels of each sequence. Each model defines this.
+
+        Parameters
+        ----------
+        X : list of arrays
+            One for each sequence.
+
+        Returns
+        -------
+        list of arrays
+        """
         raise NotImplementedError
 
     def score(self, X: Sequences, y: Sequences) -> float:
-        """The share of the known labels that are predicted rightly."""
+        """The share of the known labels that are predicted rightly.
+
+        Parameters
+        ----------
+        X, y : list of arrays
+            As for `fit`. Labels of -1 are left out. With two levels of labels, each counts.
+
+        Returns
+        -------
+        float
+
+        Raises
+        ------
+        ValueError
+            If `X` and `y` are malformed or do not match.
+        """
         predicted = self.predict(X)
-        labels = joined_labels(y, offsets_of(predicted))
-        return float((np.concatenate(predicted) == labels)[labels != UNKNOWN].mean())
+        labels = np.column_stack([joined_labels(level, offsets_of(predicted)) for level in self._levels(y)])
+        return float((np.concatenate(predicted).reshape(labels.shape) == labels)[labels != UNKNOWN].mean())
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The settings.
+
+        Parameters
+        ----------
+        deep : bool, default True
+            Ignored: scikit-learn passes it, but no model holds another.
+
+        Returns
+        -------
+        dict
+            Each setting by its name.
+        """
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
     def set_params(self, **settings: Any) -> Self:
+        """Change settings, and keep what is fitted.
+
+        Parameters
+        ----------
+        **settings
+            New values, by name.
+
+        Returns
+        -------
+        Estimator
+            This model.
+
+        Raises
+        ------
+        TypeError
+            If the model has no setting of that name.
+        """
         vars(self).update(replace(self, **settings).get_params())
         return self
+
+    def _levels(self, y: Sequences) -> list[Sequences]:
+        """The labels at each level, of which most models have one."""
+        return [y]
 
     def __sklearn_tags__(self) -> Any:
         from sklearn.utils import Tags, TargetTags
@@ -85,6 +144,11 @@ def numbered_labels(y: Sequences, offsets: np.ndarray, missing: bool) -> tuple[n
         raise ValueError("this model needs every label; ChainCRF can sum over missing ones")
     classes = np.unique(labels[known])
     return classes, np.where(known, np.searchsorted(classes, labels), UNKNOWN)
+
+
+def contradicted(labels: np.ndarray, state_labels: np.ndarray) -> np.ndarray:
+    """(positions, states): where a position's label is known, and is not that of the state."""
+    return (labels[:, None] != state_labels) & (labels[:, None] != UNKNOWN)
 
 
 def require_one_of(name: str, value: str, *choices: str) -> None:

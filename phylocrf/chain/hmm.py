@@ -12,27 +12,69 @@ from phylocrf.compiled import kernel
 
 @dataclass(eq=False)
 class HMM(Estimator):
-    """Its probabilities are `start_` (states,), `transitions_` (states, states) and `emissions_` (states, symbols)."""
+    """A Markov chain of hidden states, each of which emits one symbol.
+
+    Parameters
+    ----------
+    states : int, optional
+        By default, as many as the labels call for; 2 with no labels.
+    symbols : int, optional
+        By default, as many as the training sequences call for.
+    training : {"baum-welch", "viterbi"}, default "baum-welch"
+        With labels, training is by counting.
+    decoding : {"viterbi", "posterior"}, default "viterbi"
+        "posterior" gives the likeliest state at each position.
+    pseudocount : float, default 0.1
+        Added to every count, but for those whose probability starts at 0.
+    iterations : int, default 500
+        The most steps of training.
+    tolerance : float, default 1e-8
+        Training stops when a step gains less than this share of the log-likelihood.
+    warm_start : bool, default False
+        Whether training starts from the present probabilities, in place of random ones.
+    random_state : int, default 0
+        For those random probabilities.
+
+    Attributes
+    ----------
+    start_ : ndarray of shape (states,)
+    transitions_ : ndarray of shape (states, states)
+    emissions_ : ndarray of shape (states, symbols)
+    history_ : list of float
+        The score before each step of training without labels.
+    """
 
     states: int | None = None
-    """By default, as many as the labels call for; 2 with no labels."""
     symbols: int | None = None
-    """By default, as many as the training sequences call for."""
     training: str = "baum-welch"
-    """Or "viterbi". With labels, training is by counting."""
     decoding: str = "viterbi"
-    """Or "posterior": the likeliest state at each position."""
     pseudocount: float = 0.1
     iterations: int = 500
     tolerance: float = 1e-8
-    """Training stops after `iterations`, or when a step gains less than this share of the log-likelihood."""
     warm_start: bool = False
-    """Whether training starts from the present probabilities, in place of random ones."""
     random_state: int = 0
 
     @classmethod
     def from_probabilities(cls, start: Any, transitions: Any, emissions: Any, **settings: Any) -> Self:
-        """A model that is ready to use. Training it starts from these."""
+        """A model that is ready to use. Training it starts from these.
+
+        Parameters
+        ----------
+        start : array-like of shape (states,)
+        transitions : array-like of shape (states, states)
+        emissions : array-like of shape (states, symbols)
+        **settings
+            Parameters of HMM, other than `states`, `symbols` and `warm_start`.
+
+        Returns
+        -------
+        HMM
+
+        Raises
+        ------
+        ValueError
+            If the shapes disagree, or a row is not a probability distribution.
+        """
         parts = [np.array(part, float) for part in (start, transitions, emissions)]
         states, symbols = len(start), parts[2].shape[-1]
         if [part.shape for part in parts] != [(states,), (states, states), (states, symbols)]:
@@ -44,7 +86,26 @@ class HMM(Estimator):
         return model
 
     def fit(self, X: Sequences, y: Sequences | None = None) -> Self:
-        """Whatever has probability 0 at a warm start keeps it. `history_` has the score before each step."""
+        """Learn the probabilities. Whatever has probability 0 at a warm start keeps it.
+
+        Parameters
+        ----------
+        X : list of integer arrays of shape (length,)
+            Symbols from 0 up.
+        y : list of integer arrays of shape (length,), optional
+            The state at every position.
+
+        Returns
+        -------
+        HMM
+            This model.
+
+        Raises
+        ------
+        ValueError
+            If `training` is unknown, `X` and `y` are malformed or do not match, or a sequence is impossible
+            under the probabilities of a warm start.
+        """
         require_one_of("training", self.training, "baum-welch", "viterbi")
         symbols, offsets = _joined_symbols(X, self.symbols)
         labels = None if y is None else joined_labels(y, offsets)
@@ -66,22 +127,82 @@ class HMM(Estimator):
         return self
 
     def log_likelihood(self, X: Sequences) -> float:
+        """The log of the probability of all the sequences.
+
+        Parameters
+        ----------
+        X : list of integer arrays of shape (length,)
+            Symbols from 0 up.
+
+        Returns
+        -------
+        float
+            -inf if a sequence is impossible.
+
+        Raises
+        ------
+        ValueError
+            If `X` is malformed, or holds a symbol that the model lacks.
+        """
         return self._trellis_of(X).log_z()
 
     def predict(self, X: Sequences) -> list[np.ndarray]:
+        """The states of each sequence, by the method that `decoding` names.
+
+        Parameters
+        ----------
+        X : list of integer arrays of shape (length,)
+            Symbols from 0 up.
+
+        Returns
+        -------
+        list of arrays of shape (length,)
+
+        Raises
+        ------
+        ValueError
+            If `X` is malformed, or holds a symbol that the model lacks; if a sequence is impossible; or if
+            `decoding` is unknown.
+        """
         require_one_of("decoding", self.decoding, "viterbi", "posterior")
         trellis = self._trellis_of(X)
         states = trellis.best_states() if self.decoding == "viterbi" else trellis.marginals().argmax(axis=1)
         return split(states, trellis.offsets)
 
     def predict_marginals(self, X: Sequences) -> list[np.ndarray]:
+        """The probability of each state at each position.
+
+        Parameters
+        ----------
+        X : list of integer arrays of shape (length,)
+            Symbols from 0 up.
+
+        Returns
+        -------
+        list of arrays of shape (length, states)
+
+        Raises
+        ------
+        ValueError
+            If `X` is malformed, or holds a symbol that the model lacks; or if a sequence is impossible.
+        """
         trellis = self._trellis_of(X)
         return split(trellis.marginals(), trellis.offsets)
 
     def sample(
         self, length: int, random_state: int | np.random.Generator | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
-        """The symbols and the states of one random sequence."""
+        """Draw one random sequence.
+
+        Parameters
+        ----------
+        length : int
+        random_state : int or numpy.random.Generator, optional
+
+        Returns
+        -------
+        symbols, states : ndarray of shape (length,)
+        """
         steps = np.vstack([self.transitions_, self.start_]).cumsum(axis=1)
         draws = np.random.default_rng(random_state).random((length, 2))
         return _walk(steps, self.emissions_.cumsum(axis=1), draws)

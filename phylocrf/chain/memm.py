@@ -7,15 +7,30 @@ import numpy as np
 
 from phylocrf.chain.estimator import Estimator, Sequences, joined_features, numbered_labels, split
 from phylocrf.chain.trellis import Trellis
-from phylocrf.chain.weights import Loss, Weights, by_lbfgs, penalised
+from phylocrf.chain.weights import Loss, Weights, by_lbfgs
 
 
 @dataclass(eq=False)
 class MEMM(Estimator):
     """P(y[t] | y[t - 1], x[t]) is proportional to exp(x[t] @ features[:, y[t]] + transitions[y[t - 1], y[t]]).
 
-    `weights_` holds "features" and "transitions", whose last row is for the start of a sequence. The settings are those
-    of ChainCRF.
+    Parameters
+    ----------
+    c2 : float, default 1.0
+        The loss includes c2 times the sum of the squared weights.
+    iterations : int, default 500
+        The most steps of L-BFGS.
+    tolerance : float, default 1e-5
+        L-BFGS stops when a step gains less than this share of the loss.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (classes,)
+        The labels seen in training.
+    weights_ : dict of ndarray
+        "features", and "transitions", whose last row is for the start of a sequence.
+    loss_ : float
+        The loss on the training data, with the penalty.
     """
 
     c2: float = 1.0
@@ -23,20 +38,68 @@ class MEMM(Estimator):
     tolerance: float = 1e-5
 
     def fit(self, X: Sequences, y: Sequences) -> Self:
+        """Learn the weights by maximum likelihood.
+
+        Parameters
+        ----------
+        X : list of arrays of shape (length, features)
+            Dense or scipy sparse.
+        y : list of integer arrays of shape (length,)
+            Labels from 0 up. None may be missing.
+
+        Returns
+        -------
+        MEMM
+            This model.
+
+        Raises
+        ------
+        ValueError
+            If a label is missing, or `X` and `y` are malformed or do not match.
+        """
         features, offsets = joined_features(X)
         self.classes_, labels = numbered_labels(y, offsets, missing=False)
         width = len(self.classes_)
         start = {"features": np.zeros((features.shape[1], width)), "transitions": np.zeros((width + 1, width))}
         loss = self._loss(features, offsets, labels)
-        self.weights_ = by_lbfgs(loss, start, self.c2, features, self.iterations, self.tolerance)
-        self.loss_ = penalised(loss, self.weights_, self.c2)[0]
+        self.weights_, self.loss_ = by_lbfgs(loss, start, self.c2, features, self.iterations, self.tolerance)
         return self
 
     def predict(self, X: Sequences) -> list[np.ndarray]:
+        """The likeliest labelling of each sequence.
+
+        Parameters
+        ----------
+        X : list of arrays of shape (length, features)
+
+        Returns
+        -------
+        list of arrays of shape (length,)
+
+        Raises
+        ------
+        ValueError
+            If `X` is malformed, or has other features than in training.
+        """
         trellis = self._trellis(X)
         return split(self.classes_[trellis.best_states()], trellis.offsets)
 
     def predict_marginals(self, X: Sequences) -> list[np.ndarray]:
+        """The probability of each of `classes_` at each position.
+
+        Parameters
+        ----------
+        X : list of arrays of shape (length, features)
+
+        Returns
+        -------
+        list of arrays of shape (length, classes)
+
+        Raises
+        ------
+        ValueError
+            If `X` is malformed, or has other features than in training.
+        """
         trellis = self._trellis(X)
         return split(trellis.marginals(), trellis.offsets)
 

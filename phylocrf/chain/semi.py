@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from phylocrf.chain.estimator import Estimator, Sequences, joined_features, numbered_labels, split
-from phylocrf.chain.weights import Loss, Weights, by_lbfgs, penalised
+from phylocrf.chain.weights import Loss, Weights, by_lbfgs
 from phylocrf.crf.lattice import Lattice
 
 SegmentFeatures = Callable[[Any, np.ndarray, np.ndarray], Any]
@@ -16,10 +16,30 @@ SegmentFeatures = Callable[[Any, np.ndarray, np.ndarray], Any]
 
 @dataclass(eq=False)
 class SemiCRF(Estimator):
-    """A segment is a run of one label. A run longer than `max_length` is trained on as several, the shortest last.
+    """A CRF that scores whole segments, which are runs of one label.
 
-    `weights_` has a column for each of `classes_` in "features" (of the sum over a segment), "first" and "last" (of its
-    two end positions), "lengths", "segments" (of `segment_features`) and "transitions" (by the label before).
+    Parameters
+    ----------
+    c2 : float, default 1.0
+        The loss includes c2 times the sum of the squared weights.
+    max_length : int, default 20
+        A longer run is trained on as several segments, the shortest last.
+    segment_features : callable, optional
+        Takes a sequence, and the starts and (exclusive) ends of segments in it. Returns an array (segments, features).
+    iterations : int, default 500
+        The most steps of L-BFGS.
+    tolerance : float, default 1e-5
+        L-BFGS stops when a step gains less than this share of the loss.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (classes,)
+        The labels seen in training.
+    weights_ : dict of ndarray
+        A column for each of `classes_` in "features" (of the sum over a segment), "first" and "last" (of its two end
+        positions), "lengths", "segments" (of `segment_features`) and "transitions" (by the label before).
+    loss_ : float
+        The loss on the training data, with the penalty.
     """
 
     c2: float = 1.0
@@ -29,6 +49,26 @@ class SemiCRF(Estimator):
     tolerance: float = 1e-5
 
     def fit(self, X: Sequences, y: Sequences) -> Self:
+        """Learn the weights by maximum likelihood.
+
+        Parameters
+        ----------
+        X : list of arrays of shape (length, features)
+            Dense or scipy sparse.
+        y : list of integer arrays of shape (length,)
+            Labels from 0 up. None may be missing.
+
+        Returns
+        -------
+        SemiCRF
+            This model.
+
+        Raises
+        ------
+        ValueError
+            If a label is missing, `X` and `y` are malformed or do not match, `max_length` is below 1,
+            or `segment_features` does not return one row for each segment.
+        """
         features, offsets = joined_features(X)
         self.classes_, labels = numbered_labels(y, offsets, missing=False)
         segments = self._segments(X, features, offsets)
@@ -36,12 +76,25 @@ class SemiCRF(Estimator):
         rows |= {"lengths": self.max_length, "segments": segments.extra.shape[1], "transitions": len(self.classes_)}
         start = {name: np.zeros((size, len(self.classes_))) for name, size in rows.items()}
         loss = segments.loss(labels)
-        self.weights_ = by_lbfgs(loss, start, self.c2, features, self.iterations, self.tolerance)
-        self.loss_ = penalised(loss, self.weights_, self.c2)[0]
+        self.weights_, self.loss_ = by_lbfgs(loss, start, self.c2, features, self.iterations, self.tolerance)
         return self
 
     def predict(self, X: Sequences) -> list[np.ndarray]:
-        """The labels of the best segmentation."""
+        """The labels of the best segmentation.
+
+        Parameters
+        ----------
+        X : list of arrays of shape (length, features)
+
+        Returns
+        -------
+        list of arrays of shape (length,)
+
+        Raises
+        ------
+        ValueError
+            If `X` is malformed, or has other features than in training.
+        """
         segments = self._segments(X, *joined_features(X, len(self.weights_["features"])))
         lattice = segments.lattice
         slots = lattice.slots[lattice.best_path(np.zeros(len(lattice)), segments.scores(self.weights_))]
@@ -49,6 +102,21 @@ class SemiCRF(Estimator):
         return split(np.repeat(self.classes_[labels], (segments.ends - segments.starts)[chosen]), segments.offsets)
 
     def predict_marginals(self, X: Sequences) -> list[np.ndarray]:
+        """The probability of each of `classes_` at each position.
+
+        Parameters
+        ----------
+        X : list of arrays of shape (length, features)
+
+        Returns
+        -------
+        list of arrays of shape (length, classes)
+
+        Raises
+        ------
+        ValueError
+            If `X` is malformed, or has other features than in training.
+        """
         segments = self._segments(X, *joined_features(X, len(self.weights_["features"])))
         used = segments.lattice.posterior(np.zeros(len(segments.lattice)), segments.scores(self.weights_)).slots
         return split(np.clip(segments.covering(used), 0, 1), segments.offsets)
@@ -117,9 +185,9 @@ class _Segments:
         return Lattice(into, sources[order], slots[order])
 
     def scores(self, weights: Weights) -> np.ndarray:
-        own, first, last = (self.features @ weights[name] for name in ("features", "first", "last"))
-        sums = own.cumsum(axis=0)
-        segments = self.first @ (first + own - sums) + self.last @ (last + sums)
+        inside, first, last = (self.features @ weights[name] for name in ("features", "first", "last"))
+        sums = inside.cumsum(axis=0)
+        segments = self.first @ (first + inside - sums) + self.last @ (last + sums)
         segments += self.lengths @ weights["lengths"] + self.extra @ weights["segments"]
         return np.concatenate([segments, weights["transitions"], np.zeros(self.width)], axis=None)
 

@@ -4,73 +4,162 @@ A state is the last few labels, read as the digits of a number, so label k takes
 In a chain of the first order, a state is just a label.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from phylocrf.compiled import kernel
 
+# Potentials in one step of the chain. Beyond this, a single position takes milliseconds.
+MAX_TRANSITIONS = 10_000_000
 # Forward sums are rescaled only when they leave this range, which keeps a division and a log off most positions.
 _SMALL, _LARGE = 1e-30, 1e30
 # A state with less than this is dropped, before its backward sum can overflow.
 _NOTHING = 1e-280
+# Up to this many states, starting a loop over them costs more than its work, so the loops are unrolled.
+_FEW = 16
 
-Pair = tuple[int, ...]
-"""Empty unless the chain has two states. A tuple's length is part of its type, so that common case is compiled apart,
-with its loops unrolled."""
+Unrolled = tuple[int, ...]
+"""One entry for each state of a first-order chain with few states; otherwise empty. A tuple's length is part of its
+type, so each such size is compiled apart, with loops of a known length."""
 
 
 class Counts(NamedTuple):
-    """A score, and how often each part of a Trellis is used in it: which is also its gradient."""
+    """A score, and how often each part of a Trellis is used in it: which is also its gradient.
+
+    Attributes
+    ----------
+    score : float
+    start, transitions, emissions : ndarray
+        With the shapes of the trellis's parts.
+    """
 
     score: float
     start: np.ndarray
     transitions: np.ndarray
     emissions: np.ndarray
 
+    def less(self, other: "Counts") -> "Counts":
+        """The difference of two scores, and its gradient.
+
+        Parameters
+        ----------
+        other : Counts
+            From a trellis of the same shape.
+
+        Returns
+        -------
+        Counts
+        """
+        return Counts(self.score - other.score, *map(np.subtract, self[1:], other[1:]))
+
 
 @dataclass(frozen=True)
 class Trellis:
-    """Log-potentials for sequences laid end to end. -inf forbids."""
+    """Log-potentials for sequences laid end to end. -inf forbids.
+
+    Parameters
+    ----------
+    start : ndarray of shape (states,)
+    transitions : ndarray of shape (states, labels)
+    emissions : ndarray of shape (rows, labels)
+    offsets : int64 ndarray of shape (sequences + 1,)
+        Where each sequence starts, and where the last ends. No sequence may be empty.
+    rows : int32 ndarray of shape (positions,), optional
+        Each position's row of `emissions`. By default, there is a row for each position.
+    """
 
     start: np.ndarray
-    """(states,)"""
     transitions: np.ndarray
-    """(states, labels)"""
     emissions: np.ndarray
-    """(rows, labels)"""
     offsets: np.ndarray
-    """int64 (sequences + 1,): where each sequence starts. None may be empty."""
     rows: np.ndarray | None = None
-    """int32 (positions,): each position's row of `emissions`. By default, each has its own."""
 
     def log_z(self) -> float:
-        """The log of the sum of exp(score) over all labellings."""
+        """The log of the sum of exp(score) over all labellings.
+
+        Returns
+        -------
+        float
+            -inf if some sequence has no possible labelling.
+        """
         return self._sums(backward=False).score
 
     def expected(self) -> Counts:
-        """log Z, and the counts averaged over all labellings in proportion to exp(score)."""
+        """log Z, and the counts averaged over all labellings in proportion to exp(score).
+
+        Returns
+        -------
+        Counts
+
+        Raises
+        ------
+        ValueError
+            If some sequence has no possible labelling.
+        """
         return self._sums(backward=True)
 
     def marginals(self) -> np.ndarray:
-        """(positions, labels): the probability of each label."""
+        """The probability of each label at each position.
+
+        Returns
+        -------
+        ndarray of shape (positions, labels)
+
+        Raises
+        ------
+        ValueError
+            If some sequence has no possible labelling.
+        """
         return self._sums(backward=True, by_position=True).emissions
 
     def best_states(self) -> np.ndarray:
-        """(positions,): the highest-scoring path. A state modulo the number of labels is its label."""
+        """The highest-scoring path, by the Viterbi algorithm.
+
+        Returns
+        -------
+        ndarray of shape (positions,)
+            States. A state modulo the number of labels is its label.
+
+        Raises
+        ------
+        ValueError
+            If some sequence has no possible labelling.
+        """
         states = np.empty(self.offsets[-1], np.int64)
         best = np.empty((self._longest, len(self.start)))
         transitions, emissions = np.ascontiguousarray(self.transitions), np.ascontiguousarray(self.emissions)
         _require_possible(
-            _viterbi(self._pair, self.start, transitions, emissions, self._rows, self.offsets, best, states)
+            _viterbi(self._unrolled, self.start, transitions, emissions, self._rows, self.offsets, best, states)
         )
         return states
 
     def best(self) -> Counts:
+        """The score and the counts of the highest-scoring path.
+
+        Returns
+        -------
+        Counts
+
+        Raises
+        ------
+        ValueError
+            If some sequence has no possible labelling.
+        """
         return self.counts_of(self.best_states())
 
     def counts_of(self, states: np.ndarray) -> Counts:
+        """The score and the counts of one path.
+
+        Parameters
+        ----------
+        states : integer ndarray of shape (positions,)
+
+        Returns
+        -------
+        Counts
+        """
         width = self.transitions.shape[1]
         labels = states % width
         steps = np.delete(states[:-1] * width + labels[1:], self.offsets[1:-1] - 1)
@@ -82,13 +171,27 @@ class Trellis:
             counts.append(np.bincount(cells, np.ones(len(cells)), part.size).reshape(part.shape))
         return Counts(float(score), *counts)
 
+    def without(self, forbidden: np.ndarray) -> "Trellis":
+        """The same trellis with some emissions ruled out.
+
+        Parameters
+        ----------
+        forbidden : ndarray of bool, shape (rows, labels)
+
+        Returns
+        -------
+        Trellis
+        """
+        return replace(self, emissions=np.where(forbidden, -np.inf, self.emissions))
+
     @property
     def _rows(self) -> np.ndarray:
         return np.arange(len(self.emissions), dtype=np.int32) if self.rows is None else self.rows
 
     @property
-    def _pair(self) -> Pair:
-        return (0, 1) if len(self.start) == 2 == self.transitions.shape[1] else ()
+    def _unrolled(self) -> Unrolled:
+        states, labels = self.transitions.shape
+        return (0,) * states if states == labels <= _FEW else ()
 
     @property
     def _longest(self) -> int:
@@ -104,7 +207,7 @@ class Trellis:
         tallies = np.arange(len(rows), dtype=np.int32) if by_position else rows
         alpha = np.empty((self._longest, len(start)))
         log_z = _sweep(
-            self._pair, start, transitions, emissions, rows, self.offsets, peaks, alpha, backward, tallies, *counts
+            self._unrolled, start, transitions, emissions, rows, self.offsets, peaks, alpha, backward, tallies, *counts
         )
         log_z += sequences * self.start.max() + (len(rows) - sequences) * self.transitions.max()
         if backward:
@@ -133,7 +236,7 @@ def _below_peaks(emissions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 @kernel
 def _sweep(
-    pair: Pair,
+    unrolled: Unrolled,
     start: np.ndarray,
     transitions: np.ndarray,
     emissions: np.ndarray,
@@ -150,19 +253,19 @@ def _sweep(
     """Forward, and backward if asked, over each sequence. The potentials here are not logs. Returns log Z."""
     log_z, scales = 0.0, np.empty(len(alpha))
     for sequence in range(len(offsets) - 1):
-        own = rows[offsets[sequence] : offsets[sequence + 1]]
-        log_z += _forward(pair, start, transitions, emissions, own, alpha, scales)
-        for row in own:
+        sequence_rows = rows[offsets[sequence] : offsets[sequence + 1]]
+        log_z += _forward(unrolled, start, transitions, emissions, sequence_rows, alpha, scales)
+        for row in sequence_rows:
             log_z += peaks[row]
         if backward and log_z > -np.inf:
             counts = tallies[offsets[sequence] :], start_counts, transition_counts, emission_counts
-            _backward(pair, transitions, emissions, own, alpha, scales, *counts)
+            _backward(unrolled, transitions, emissions, sequence_rows, alpha, scales, *counts)
     return log_z
 
 
 @kernel
 def _forward(
-    pair: Pair,
+    unrolled: Unrolled,
     start: np.ndarray,
     transitions: np.ndarray,
     emissions: np.ndarray,
@@ -171,7 +274,7 @@ def _forward(
     scales: np.ndarray,
 ) -> float:
     """alpha[t, s'] = scales[t] * emission[t, k] * sum over steps (s, k, s') of alpha[t - 1, s] * transition[s, k]."""
-    states, labels = (2, 2) if len(pair) else transitions.shape
+    states, labels = (len(unrolled), len(unrolled)) if len(unrolled) else transitions.shape
     log_z, histories = 0.0, states // labels
     for at in range(len(rows)):
         row, total = rows[at], 0.0
@@ -202,7 +305,7 @@ def _forward(
 
 @kernel
 def _backward(
-    pair: Pair,
+    unrolled: Unrolled,
     transitions: np.ndarray,
     emissions: np.ndarray,
     rows: np.ndarray,
@@ -218,7 +321,7 @@ def _backward(
     Adds to the counts: position t to row tallies[t] of the emissions'. Those of the transitions are still to be
     multiplied by the transitions.
     """
-    states, labels = (2, 2) if len(pair) else transitions.shape
+    states, labels = (len(unrolled), len(unrolled)) if len(unrolled) else transitions.shape
     histories = states // labels
     beta, ahead = np.ones(states), np.empty((histories, labels))
     for at in range(len(rows) - 1, -1, -1):
@@ -245,7 +348,7 @@ def _backward(
 
 @kernel
 def _viterbi(
-    pair: Pair,
+    unrolled: Unrolled,
     start: np.ndarray,
     transitions: np.ndarray,
     emissions: np.ndarray,
@@ -254,19 +357,24 @@ def _viterbi(
     best: np.ndarray,
     path: np.ndarray,
 ) -> float:
-    """`_forward` with a maximum for the sum, on logs. The way back is found again, not stored. Returns the score."""
-    states, labels = (2, 2) if len(pair) else transitions.shape
+    """`_forward` with a maximum for the sum, on logs. Returns the score.
+
+    The way back is found again from `best` (longest sequence, states), which is faster than storing pointers.
+    Indices are unsigned where that spares numba's test for negative ones.
+    """
+    states, labels = (len(unrolled), len(unrolled)) if len(unrolled) else transitions.shape
     score, histories = 0.0, states // labels
     for sequence in range(len(offsets) - 1):
         offset, length = offsets[sequence], offsets[sequence + 1] - offsets[sequence]
-        for at in range(length):
-            row = rows[offset + at]
+        for each in range(states):
+            best[0, each] = start[each] + emissions[rows[offset], each % labels]
+        for at in range(1, length):
+            row = np.uint64(rows[offset + at])
             for history in range(histories):
-                first = np.uint64(history * labels)
+                first, before = np.uint64(history * labels), best[at - 1, history]
                 for label in range(labels):
-                    state = first + np.uint64(label)
-                    best[at, state] = -np.inf if at else start[state]
-                for oldest in range(labels if at else 0):
+                    best[at, first + np.uint64(label)] = before + transitions[history, label]
+                for oldest in range(1, labels):
                     source = oldest * histories + history
                     before = best[at - 1, source]
                     for label in range(labels):
@@ -279,10 +387,11 @@ def _viterbi(
         for at in range(length - 1, 0, -1):
             path[offset + at] = last
             history, label = divmod(last, labels) if histories > 1 else (0, last)
-            top = -np.inf
-            for oldest in range(labels):
+            top, last = best[at - 1, history] + transitions[history, label], history
+            for oldest in range(1, labels):
                 source = oldest * histories + history
-                if best[at - 1, source] + transitions[source, label] > top:
-                    top, last = best[at - 1, source] + transitions[source, label], source
+                through = best[at - 1, source] + transitions[source, np.uint64(label)]
+                if through > top:
+                    top, last = through, source
         path[offset] = last
     return score

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from phylocrf.crf.optimiser import minimise
+from phylocrf.crf.optimiser import Objective, minimise, with_prior
 
 Weights = dict[str, np.ndarray]
 Loss = Callable[[Weights], tuple[float, Weights]]
@@ -30,33 +30,44 @@ def shaped(vector: np.ndarray, like: Weights) -> Weights:
     return {name: part.reshape(like[name].shape) for name, part in zip(names, parts, strict=True)}
 
 
-def penalised(loss: Loss, weights: Weights, c2: float) -> tuple[float, Weights]:
-    value, gradient = loss(weights)
-    value += c2 * sum(float(np.square(part).sum()) for part in weights.values())
-    return value, {name: gradient[name] + 2 * c2 * part for name, part in weights.items()}
+def penalised(loss: Loss, like: Weights, c2: float) -> Objective:
+    """The loss plus c2 times the sum of the squared weights, as a function of the flat weights."""
+
+    def objective(vector: np.ndarray) -> tuple[float, np.ndarray]:
+        value, gradient = loss(shaped(vector, like))
+        return value, flat(gradient)
+
+    return with_prior(objective, np.zeros_like(flat(like)), 2 * c2)
 
 
-def by_lbfgs(loss: Loss, start: Weights, c2: float, features: Any, iterations: int, tolerance: float) -> Weights:
-    """The search runs where `features` (positions, features) are uncorrelated, which saves most of its steps."""
+def by_lbfgs(
+    loss: Loss, start: Weights, c2: float, features: Any, iterations: int, tolerance: float
+) -> tuple[Weights, float]:
+    """The best weights found, and their penalised loss.
+
+    The search runs where `features` (positions, features) are uncorrelated, which saves most of its steps. The weights
+    that multiply them are those whose name ends in "features".
+    """
     variance = _LABEL_VARIANCE / start["features"].shape[-1]
     whiten = _whitening(features, variance, 2 * c2 + 1e-3)
+    origin, objective = flat(start), penalised(loss, start, c2)
 
-    def stretched(step: Weights) -> Weights:
-        return {
-            name: whiten(part)
-            if name == "features"
-            else part / math.sqrt(2 * c2 + 1 + _LABEL_VARIANCE * features.shape[0] / max(part.size, 1))
-            for name, part in step.items()
-        }
+    def stretched(step: np.ndarray) -> np.ndarray:
+        return flat(
+            {
+                name: whiten(part)
+                if name.endswith("features")
+                else part / math.sqrt(2 * c2 + 1 + _LABEL_VARIANCE * features.shape[0] / max(part.size, 1))
+                for name, part in shaped(step, start).items()
+            }
+        )
 
-    def reached(step: np.ndarray) -> Weights:
-        return shaped(flat(start) + flat(stretched(shaped(step, start))), start)
+    def rounded(step: np.ndarray) -> tuple[float, np.ndarray]:
+        value, gradient = objective(origin + stretched(step))
+        return value, stretched(gradient)
 
-    def objective(step: np.ndarray) -> tuple[float, np.ndarray]:
-        value, gradient = penalised(loss, reached(step), c2)
-        return value, flat(stretched(gradient))
-
-    return reached(minimise(objective, np.zeros_like(flat(start)), iterations=iterations, tolerance=tolerance)[0])
+    step, value = minimise(rounded, np.zeros_like(origin), iterations=iterations, tolerance=tolerance)
+    return shaped(origin + stretched(step), start), value
 
 
 def by_sgd(batches: Sequence[Loss], start: Weights, c2: float, epochs: int, random: np.random.Generator) -> Weights:
@@ -64,8 +75,9 @@ def by_sgd(batches: Sequence[Loss], start: Weights, c2: float, epochs: int, rand
     weights = flat(start)
     squares, total = np.full_like(weights, 1e-8), np.zeros_like(weights)
     order = np.concatenate([random.permutation(len(batches)) for _ in range(epochs)])
+    objectives = [penalised(batch, start, c2 / len(batches)) for batch in batches]
     for step, batch in enumerate(order):
-        gradient = flat(penalised(batches[batch], shaped(weights, start), c2 / len(batches))[1])
+        gradient = objectives[batch](weights)[1]
         squares += gradient**2
         weights -= _STEP * gradient / np.sqrt(squares)
         if step >= len(order) // 2:

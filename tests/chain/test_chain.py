@@ -9,48 +9,16 @@ from scipy.special import logsumexp
 from phylocrf.chain import HMM, MEMM, BayesianChainCRF, ChainCRF, SemiCRF
 from phylocrf.chain.estimator import joined_features
 from phylocrf.chain.weights import flat, shaped
+from tests.chain.cases import GAPPY, X, Y, assert_decodes_as, assert_loss, noisy, with_random_weights
 from tests.reference import chains as reference
 
 CASINO = HMM.from_probabilities([2 / 3, 1 / 3], [[0.95, 0.05], [0.1, 0.9]], [[1 / 6] * 6, [0.1] * 5 + [0.5]])
-X = [np.random.default_rng(length).normal(size=(length, 2)) for length in (4, 1, 2, 5)]
-Y = [np.array(labels) for labels in ([0, 0, 0, 2], [1], [2, 1], [1, 1, 0, 2, 2])]
-GAPPY = [np.array(labels) for labels in ([0, -1, 0, 2], [-1], [2, 1], [-1, 1, 0, -1, -1])]
 
 
 def random_hmm(states, symbols, seed=0):
     random = np.random.default_rng(seed)
     start, *transitions = random.dirichlet(np.ones(states), states + 1)
     return HMM.from_probabilities(start, transitions, random.dirichlet(np.ones(symbols), states), pseudocount=0)
-
-
-def with_random_weights(model, y=Y):
-    model = replace(model, iterations=1).fit(X, y)
-    model.weights_ = shaped(np.random.default_rng(0).normal(size=len(flat(model.weights_))), model.weights_)
-    return model
-
-
-def assert_decodes_as(model, sequences, listings):
-    for best, marginals, listing in zip(
-        model.predict(sequences), model.predict_marginals(sequences), listings, strict=True
-    ):
-        assert marginals == pytest.approx(listing.marginals)
-        hidden = getattr(model, "hidden_states", 1) > 1 and model.loss == "likelihood"
-        assert np.array_equal(best, listing.marginals.argmax(axis=1) if hidden else listing.best)
-
-
-def assert_loss(loss, weights, expected):
-    value, gradient = loss(weights)
-    assert value == pytest.approx(expected)
-    nudges = 1e-6 * np.eye(len(point := flat(weights)))
-    slopes = [
-        (loss(shaped(point + nudge, weights))[0] - loss(shaped(point - nudge, weights))[0]) / 2e-6 for nudge in nudges
-    ]
-    assert flat(gradient) == pytest.approx(slopes, abs=1e-6)
-
-
-def noisy(labels, width, noise, seed=0):
-    random = np.random.default_rng(seed)
-    return [np.eye(width)[each] + random.normal(0, noise, (len(each), width)) for each in labels]
 
 
 def test_hmm_equals_listing_the_paths():
@@ -66,7 +34,14 @@ def test_hmm_equals_listing_the_paths():
         assert np.array_equal(model.predict(sequences)[0], listings[0].marginals.argmax(axis=1))
 
 
-@pytest.mark.parametrize("states", [2, 50])
+@pytest.mark.parametrize("states", [5, 17], ids=["unrolled", "looped"])
+def test_viterbi_equals_listing_the_paths(states):
+    model, sequences = random_hmm(states, 3), [np.array(symbols) for symbols in ([0, 2, 1], [1], [2, 0])]
+    for path, symbols in zip(model.predict(sequences), sequences, strict=True):
+        assert np.array_equal(path, reference.hmm(model, symbols).best)
+
+
+@pytest.mark.parametrize("states", [2, 5, 50])
 def test_hmm_agrees_with_hmmlearn(states):
     ours = random_hmm(states, 6).set_params(iterations=3)
     theirs = pytest.importorskip("hmmlearn.hmm").CategoricalHMM(states, init_params="", n_iter=3, tol=-np.inf)
@@ -77,7 +52,9 @@ def test_hmm_agrees_with_hmmlearn(states):
     assert ours.transitions_ == pytest.approx(theirs.transmat_)
     assert ours.emissions_ == pytest.approx(theirs.emissionprob_)
     assert ours.log_likelihood(sequences) == pytest.approx(theirs.score(*joined))
-    assert np.array_equal(np.concatenate(ours.predict(sequences)), theirs.predict(*joined))
+    # Paths that take the same steps in another order tie, so their scores are compared.
+    best = ours._trellis_of(sequences).counts_of(np.concatenate(ours.predict(sequences)))
+    assert best.score == pytest.approx(theirs.decode(*joined)[0], abs=1e-7)
     assert np.concatenate(ours.predict_marginals(sequences)) == pytest.approx(theirs.predict_proba(*joined), abs=1e-9)
 
 

@@ -1,6 +1,6 @@
 """Chain models by listing every labelling."""
 
-from itertools import product
+from itertools import groupby, pairwise, product
 
 import numpy as np
 from scipy.special import log_softmax, logsumexp
@@ -76,6 +76,38 @@ def semi(weights, x, segment_features):
         )
         for each in segmentations(0)
     )
+
+
+def boosted(model, x):
+    """The trees are walked one by one, from LightGBM's description of them."""
+    width = len(model.classes_)
+    scores = np.zeros((len(x), width))
+    for (number, tree), at in product(enumerate(model.trees_.dump_model()["tree_info"]), range(len(x))):
+        node = tree["tree_structure"]
+        while "leaf_value" not in node:
+            node = node["left_child" if x[at, node["split_feature"]] <= node["threshold"] else "right_child"]
+        scores[at, number % width] += node["leaf_value"]
+    return crf({"features": scores, "transitions": model.transitions_}, np.eye(len(x)))
+
+
+def hierarchical(weights, pairs, x):
+    """A label of the listing is a row of `pairs`."""
+
+    def score(states):
+        total, before, at = 0, None, 0
+        for segment, run in groupby(pairs[states], key=lambda pair: pair[0]):
+            labels = [label for _, label in run]
+            total += 0 if before is None else weights["segment_transitions"][before, segment]
+            total += weights["first"][segment, labels[0]] + weights["last"][segment, labels[-1]]
+            for step in pairwise(labels):
+                total += weights["transitions"][step] + weights["inner_transitions"][segment][step]
+            for label in labels:
+                total += x[at] @ (weights["segment_features"][:, segment] + weights["features"][:, label])
+                at += 1
+            before = segment
+        return total
+
+    return Listing((states, score(states)) for states in _all(len(pairs), len(x)))
 
 
 def _all(labels, length):
