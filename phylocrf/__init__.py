@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from phylocrf.prediction import Prediction, predict
     from phylocrf.predictor import Model
     from phylocrf.training import train
+    from phylocrf.training.pretraining import pretrain
     from phylocrf.workflows.aligner import align
     from phylocrf.workflows.annotate import annotate
     from phylocrf.workflows.check import check
@@ -40,6 +41,7 @@ _MODULES = {
     "evaluate": "evaluation",
     "plot": "workflows.plot",
     "predict": "prediction",
+    "pretrain": "training.pretraining",
     "run_example": "example",
     "run_experiment": "workflows.experiment",
     "train": "training",

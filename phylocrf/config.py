@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from os import PathLike
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta
@@ -10,29 +10,24 @@ from msgspec import Meta
 from phylocrf.errors import InputError
 from phylocrf.formats.yaml import convert, read_yaml
 from phylocrf.genome.genetic_code import GeneticCode
+from phylocrf.sensors.registry import families
 
 Preset = Literal["phylocrf", "linear-chain", "phylohmm", "ghmm"]
 
 
-class Features(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """One switch for each family of features. None leaves it to the preset."""
+_FAMILIES = {name: family for name, family in families().items() if name != "latent"}  # that has a key of its own
 
-    content: bool | None = None
-    signals: bool | None = None
-    lengths: bool | None = None
-    phylogeny: bool | None = None
-    codons: bool | None = None
-    gaps: bool | None = None
-    mask: bool | None = None
-    flanks: bool | None = None
-    branch_point: bool | None = None
-    sites: bool | None = None
-    kept_signals: bool | None = None
-    aligned_sites: bool | None = None
-    junctions: bool | None = None
-    coverage: bool | None = None
-    predictions: bool | None = None
-    numbers: bool | None = None
+if TYPE_CHECKING:
+    Features = Any
+else:
+    Features = msgspec.defstruct(
+        "Features",
+        [(name, bool | None, None) for name in _FAMILIES],
+        module=__name__,
+        frozen=True,
+        forbid_unknown_fields=True,
+    )
+    """One switch for each family of features. None leaves it to the preset."""
 
 
 class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -41,7 +36,8 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     preset: Preset = "phylocrf"
     features: Features = Features()
     train_weights: bool | None = None
-    genetic_code: int = 1
+    genetic_code: int | None = None
+    """None leaves it to the genome."""
     substitution_model: Literal["JC69", "K80", "HKY85", "GTR"] = "HKY85"
     rates: Annotated[int, Meta(ge=1, le=8)] = 3
     latent_phylogeny: bool = False
@@ -52,7 +48,10 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     @property
     def code(self) -> GeneticCode:
-        return GeneticCode.from_ncbi(self.genetic_code)
+        return GeneticCode.from_ncbi(1 if self.genetic_code is None else self.genetic_code)
+
+    def uses(self, family: str) -> bool:
+        return bool(getattr(self.features, family, False))
 
     @property
     def generative(self) -> bool:
@@ -60,10 +59,11 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return self.preset in ("phylohmm", "ghmm")
 
 
-_ALL = set(Features.__struct_fields__)
+_ALL = set(_FAMILIES)
+_USUAL = {name for name, family in _FAMILIES.items() if family.on_by_default}
 _PRESET_FEATURES = {
-    "phylocrf": _ALL,
-    "linear-chain": _ALL - {"lengths"},
+    "phylocrf": _USUAL,
+    "linear-chain": _USUAL - {"lengths"},
     "phylohmm": {"content", "signals", "lengths", "phylogeny"},
     "ghmm": {"content", "signals", "lengths"},
 }

@@ -25,6 +25,7 @@ for command in (
     workflows.annotate,
     genes.train,
     genes.predict,
+    genes.pretrain,
     genes.evaluate,
     genes.inspect,
     genes.check,

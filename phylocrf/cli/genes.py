@@ -26,6 +26,8 @@ def train(
         typer.Option(help="The kind of model. By default, phylocrf."),
     ] = None,
     config: options.Config = None,
+    pretrained: options.Pretrained = None,
+    force: options.Force = False,
     threads: options.Threads = None,
     output: Annotated[str, options.output("MODEL", "The model file to write.")],
 ) -> None:
@@ -33,7 +35,7 @@ def train(
     from phylocrf.formats.files import check_outputs
 
     started = time.monotonic()
-    check_outputs([output], [genes, genome, tree, config, *(alignment or ()), *(evidence or ())])
+    check_outputs([output], [genes, genome, tree, config, pretrained, *(alignment or ()), *(evidence or ())])
     with progress_bar() as progress:
         model = phylocrf.train(
             genes,
@@ -44,11 +46,49 @@ def train(
             evidence=evidence,
             preset=preset,
             config=config,
+            pretrained=pretrained,
+            force=force,
             threads=threads,
             progress=progress,
         )
     model.save(output)
     say(f"trained {output} in {time.monotonic() - started:.1f} s")
+
+
+def pretrain(
+    genomes: Annotated[
+        list[str],
+        typer.Argument(metavar="DIR...", help="Folders with a genome.fa and a genes.gff3, or folders of such."),
+    ],
+    *,
+    inputs: Annotated[
+        list[str] | None, option("DIR", "Such folders that teach only the weights of their alignment and evidence.")
+    ] = None,
+    start: Annotated[
+        str | None, option("FILE", "An earlier output to go on from. By default, the one that ships.")
+    ] = None,
+    from_scratch: Annotated[bool, typer.Option("--from-scratch", help="Start from nothing.")] = False,
+    held_out: Annotated[
+        list[str] | None, option("NAME", "A folder that the network is not to see. May be repeated.")
+    ] = None,
+    minutes: Annotated[
+        float, option("M", "How long to train the network. With 0, only the weights are fitted.", min=0)
+    ] = 60,
+    threads: options.Threads = None,
+    output: Annotated[str, options.output("FILE", "The file to write, for --pretrained.")],
+) -> None:
+    """Train the network and the usual weights on annotated genomes."""
+    phylocrf.pretrain(
+        genomes,
+        output,
+        inputs=inputs,
+        start=start,
+        from_scratch=from_scratch,
+        held_out=held_out or (),
+        minutes=minutes,
+        threads=threads,
+    )
+    say(f"wrote {output}")
 
 
 def predict(
@@ -65,6 +105,8 @@ def predict(
         typer.Option(help="The likeliest parse, or the parse with the likeliest exons, which is the default."),
     ] = None,
     min_probability: Annotated[float, option("P", "Leave out transcripts with a lower score.")] = 0.0,
+    min_protein_length: options.MinProteinLength = 30,
+    force: options.Force = False,
     isoforms: Annotated[bool, typer.Option("--isoforms", help="Add other likely transcripts of each gene.")] = False,
     prefix: Annotated[str, option("TEXT", "Genes are named this and a number.")] = "g",
     proteins: Annotated[str | None, option("FASTA", "Also write the proteins.")] = None,
@@ -96,6 +138,8 @@ def predict(
             regions=region,
             decode=decode,
             min_probability=min_probability,
+            min_protein_length=min_protein_length,
+            force=force,
             isoforms=isoforms,
             posteriors=posteriors is not None,
             prefix=prefix,
@@ -143,6 +187,7 @@ def check(
     evidence: options.Evidence = None,
     config: options.Config = None,
     model: Annotated[str | None, option("MODEL", "A model to predict with.", "--model")] = None,
+    force: options.Force = False,
 ) -> None:
     """Say whether the inputs of `train` or `predict` fit together."""
     report = phylocrf.check(
@@ -153,6 +198,7 @@ def check(
         target=target,
         evidence=evidence,
         config=config,
+        force=force,
         model=model,
     )
     print(report)

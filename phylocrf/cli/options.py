@@ -29,6 +29,13 @@ TrainingGenes = Annotated[
 Informants = Annotated[list[str] | None, option("NAME=FASTA", "A relative's genome. May be repeated.")]
 ModelFile = Annotated[str, option("MODEL", "A model that `train` wrote.", "--model")]
 Config = Annotated[str | None, option("YAML", "Settings, such as the genetic code or the features to use.")]
+Pretrained = Annotated[
+    str | None, option("FILE", "What `pretrain` wrote, in place of the network and weights that ship.")
+]
+MinProteinLength = Annotated[int, option("N", "Leave out shorter proteins, unless evidence supports them.", min=0)]
+Force = Annotated[
+    bool, typer.Option("--force", help="Go on where the genes are likely to be wrong. It replaces no file.")
+]
 Threads = Annotated[int | None, option("N", "By default, all the cores that this process may use.", min=1, max=1024)]
 
 

@@ -49,6 +49,9 @@ def annotate(
     genes: options.TrainingGenes = None,
     evidence: options.Evidence = None,
     config: options.Config = None,
+    pretrained: options.Pretrained = None,
+    min_protein_length: options.MinProteinLength = 30,
+    force: options.Force = False,
     overwrite: _Overwrite = False,
     threads: options.Threads = None,
     output: _Folder,
@@ -63,6 +66,9 @@ def annotate(
             genes=genes,
             evidence=evidence,
             config=config,
+            pretrained=pretrained,
+            min_protein_length=min_protein_length,
+            force=force,
             overwrite=overwrite,
             threads=threads,
             progress=progress,
@@ -80,6 +86,7 @@ def plot(
     evidence: options.Evidence = None,
     genes: Annotated[str | None, option("GFF", "Reference genes to draw beside the predicted ones.")] = None,
     region: Annotated[str, option("SEQ:A-B", "What to draw.")],
+    force: options.Force = False,
     threads: options.Threads = None,
     output: Annotated[str, options.output("FILE", "A .png, .svg or .pdf file.")],
 ) -> None:
@@ -94,6 +101,7 @@ def plot(
         target=target,
         evidence=evidence,
         output=output,
+        force=force,
         threads=threads,
     )
     say(f"drew {region} in {output}")

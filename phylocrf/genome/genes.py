@@ -31,6 +31,8 @@ class Transcript:
     exon_posteriors: tuple[float, ...] = ()
     supported_introns: int | None = None
     """How many introns the evidence holds, or None without evidence."""
+    utrs: tuple[Interval, ...] = ()
+    """The untranslated parts of its exons, left to right. `start` and `end` leave them out."""
 
     @property
     def start(self) -> int:
@@ -64,6 +66,8 @@ class Gene:
 
     name: str
     transcripts: tuple[Transcript, ...]
+    symbol: str = ""
+    product: str = ""
 
     @property
     def sequence(self) -> str:

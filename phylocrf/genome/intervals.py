@@ -12,7 +12,7 @@ def merged(spans: Iterable[Span]) -> Iterator[Span]:
     """Spans that overlap or touch become one. Those of a sequence must come together, in order of start."""
     held = None
     for span in spans:
-        if held and held.sequence == span.sequence and span.start <= held.end:
+        if held and held.sequence == span.sequence and held.start <= span.start <= held.end:
             span = held._replace(end=max(held.end, span.end))
         elif held:
             yield held

@@ -28,7 +28,7 @@ class Span(NamedTuple):
 
 
 class Hint(IntEnum):
-    """What a record of evidence claims about its interval."""
+    """What a record of evidence says about its interval."""
 
     INTRON = 0
     """An exact intron. `value` counts the reads, or the distinct transcripts of a gene track."""
@@ -59,7 +59,7 @@ class Evidence:
     depth: float
     """A typical read count over the whole track, in proportion to the library's size. 1 for other kinds."""
     records: np.ndarray
-    """Each RECORD that overlaps a piece. Intervals that claim bases are clipped to it; an intron is kept if whole."""
+    """Each RECORD that overlaps a piece. Coding and covered intervals are clipped to it; an intron is kept if whole."""
 
 
 @dataclass(frozen=True)

@@ -23,6 +23,12 @@ BROKEN_FRAME, NO_START, NO_STOP, INNER_STOP = UNTRANSLATABLE = (
 START_CODON = CODONS.index("ATG")
 SPLICE_MOTIFS = np.array([(G, T, A, G), (G, C, A, G), (A, T, A, C)], np.uint8)
 """An intron's first two and last two bases. The grammar proposes the last motif, AT-AC, only where evidence has it."""
+MOTIFS = {
+    "start": ("ATG",),
+    "donor": tuple("".join("ACGT"[base] for base in motif[:2]) for motif in SPLICE_MOTIFS[:2]),
+    "acceptor": ("".join("ACGT"[base] for base in SPLICE_MOTIFS[0, 2:]),),
+}
+"""The letters of each signal that the grammar proposes by itself. The stops are the genetic code's."""
 _MAJOR_MOTIFS = {"+": SPLICE_MOTIFS[:2].tolist(), "-": [reverse_complement(m).tolist() for m in SPLICE_MOTIFS[:2]]}
 
 

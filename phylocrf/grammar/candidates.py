@@ -6,7 +6,8 @@ import numpy as np
 
 from phylocrf.compiled import kernel
 from phylocrf.genome.genetic_code import GeneticCode
-from phylocrf.genome.region import A, C, G, Hint, N, T
+from phylocrf.genome.region import A, C, Hint, N
+from phylocrf.genome.rules import SPLICE_MOTIFS
 from phylocrf.grammar.sites import AFTER, BEFORE, EXON, SiteKind, Sites
 from phylocrf.grammar.strand import Strand
 
@@ -58,16 +59,19 @@ def supported_introns(strand: Strand, tracks: list[str]) -> np.ndarray:
     introns = np.concatenate([np.empty((0, 2), np.int64), *(np.column_stack([r["start"], r["end"]]) for r in records)])
     introns = np.unique(introns[introns[:, 1] - introns[:, 0] >= 4], axis=0)
     ends = strand.bases[np.column_stack([introns[:, :1] + (0, 1), introns[:, 1:] - (2, 1)])]
-    motifs = np.array([(G, T, A, G), (G, C, A, G), (A, T, A, C)])
-    return introns[(ends[:, None] == motifs).all(axis=2).any(axis=1)]
+    return introns[(ends[:, None] == SPLICE_MOTIFS).all(axis=2).any(axis=1)]
+
+
+def gaps(bases: np.ndarray) -> np.ndarray:
+    """(gaps, 2): the assembly gaps, and the spacers between sequences."""
+    unknown = np.concatenate([[False], bases == N, [False]])
+    runs = np.flatnonzero(unknown[1:] != unknown[:-1]).reshape(-1, 2)
+    return runs[runs[:, 1] - runs[:, 0] >= SHORTEST_GAP]
 
 
 def _islands(strand: Strand) -> np.ndarray:
     """(islands, 2): the stretches between assembly gaps and ends of sequences."""
-    unknown = np.concatenate([[False], strand.bases == N, [False]])
-    runs = np.flatnonzero(unknown[1:] != unknown[:-1]).reshape(-1, 2)
-    gaps = runs[runs[:, 1] - runs[:, 0] >= SHORTEST_GAP]
-    islands = np.concatenate([[0], gaps.ravel(), [len(strand)]]).reshape(-1, 2)
+    islands = np.concatenate([[0], gaps(strand.bases).ravel(), [len(strand)]]).reshape(-1, 2)
     return islands[islands[:, 1] > islands[:, 0]]
 
 

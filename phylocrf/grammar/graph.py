@@ -14,6 +14,9 @@ from phylocrf.grammar.sites import AFTER, BEFORE, EXON, INTERGENIC, INTRON, Site
 
 # An exon may skip this many other ends. No real gene comes near; a satellite without stops would cost their square.
 _MOST_PARTNERS = 2000
+# Past so many edges for each base so far, and this allowance, a site is joined only to its nearest partners.
+# Ordinary sequence has about one edge a base.
+_EDGES_PER_BASE, _ALLOWANCE, _FEWEST_PARTNERS = 12, 2_000_000, 16
 _STOP_SETS = 32  # no genetic code has more than five stops
 
 # Channels carry a state from one site to the next: exons by strand and lane, introns by strand and phase, and then
@@ -21,7 +24,9 @@ _STOP_SETS = 32  # no genetic code has more than five stops
 _FIRST_INTRON, _BETWEEN_GENES = 6, 12
 _KINDS, _WALL = len(SiteKind), SiteKind.WALL.value
 _INTRON, _CUT_EXON = Segment.INTRON.value, Segment.CUT_EXON.value
-_LINK, _OPEN_INTRON, _INTERGENIC = (own * BINS for own in (Segment.LINK, Segment.OPEN_INTRON, Segment.INTERGENIC))
+_LINK, _OPEN_INTRON, _INTERGENIC = (
+    segment * BINS for segment in (Segment.LINK, Segment.OPEN_INTRON, Segment.INTERGENIC)
+)
 
 
 @dataclass(frozen=True)
@@ -164,6 +169,9 @@ def _connect(
         partner_nodes[partners], partner_slots[partners] = source, slot
         partners += 1
 
+    def crowded(site: int) -> bool:
+        return edges > _EDGES_PER_BASE * positions[site] + _ALLOWANCE
+
     def channel_of(state: int, site: int) -> int:
         strand = 3 * (kinds[site] >= _KINDS)
         if state == EXON:
@@ -183,8 +191,8 @@ def _connect(
             tail_sets[channel] |= 1 << stop_set
 
     def join_exons(site: int, channel: int) -> None:
-        other = latest[channel]
-        while other >= 0 and partners < _MOST_PARTNERS:
+        other, most = latest[channel], _FEWEST_PARTNERS if crowded(site) else _MOST_PARTNERS
+        while other >= 0 and partners < most:
             length = positions[site] - positions[other]
             if length >= MIN_EXON:
                 if frames[other] != frames[site] or length > MAX_EXON:
@@ -204,12 +212,12 @@ def _connect(
                 add_partner(node_of[other], slot)
 
     def join_waiting(site: int, channel: int) -> None:
-        other, later = latest[channel], -1
+        other, later, reach = latest[channel], -1, shortest_intron if crowded(site) else horizon
         while other >= 0:
             junction = junction_of[other]  # its next one that does not end before this site, or -1
             while junction >= 0 and junctions[junction, 1] < positions[site]:
                 junction = junction + 1 if junctions[junction + 1, 0] == junctions[junction, 0] else -1
-            if channel < _BETWEEN_GENES and (junction >= 0 or positions[site] - positions[other] <= horizon):
+            if channel < _BETWEEN_GENES and (junction >= 0 or positions[site] - positions[other] <= reach):
                 join_intron(other, site, junction)
                 later = other
             else:

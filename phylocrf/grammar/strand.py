@@ -1,17 +1,27 @@
 """A region read along one strand. Features are written for the plus strand, and see the minus strand mirrored."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
 from phylocrf.compiled import kernel
 from phylocrf.genome.genetic_code import NO_CODON, GeneticCode, read_codons
-from phylocrf.genome.intervals import paint_max
+from phylocrf.genome.intervals import look_up, paint_max
 from phylocrf.genome.region import BASE_BITS, Evidence, Hint, N, Region, reverse_complement
 from phylocrf.grammar.pileup import Pileup, pile_up
+from phylocrf.grammar.satellites import without_satellites
+from phylocrf.grammar.sites import SiteKind
 from phylocrf.phylogeny.columns import Columns, distinct_columns
 from phylocrf.phylogeny.informants import InformantTree
+
+# The hint for each signal, and the bases from the site that such a hint must hold.
+_HINTED = {
+    SiteKind.START: (Hint.START, 0, 3),
+    SiteKind.DONOR: (Hint.DONOR, 0, 1),
+    SiteKind.ACCEPTOR: (Hint.ACCEPTOR, -1, 0),
+    SiteKind.STOP: (Hint.STOP, -3, 0),
+}
 
 
 @dataclass(frozen=True)
@@ -25,6 +35,8 @@ class Strand:
     pieces: np.ndarray
     code: GeneticCode
     relatives: InformantTree | None
+    memo: dict[str, np.ndarray] = field(default_factory=dict)
+    """Where a sensor keeps what is costly and depends on the bases alone. Training carries it from stage to stage."""
 
     def __len__(self) -> int:
         return len(self.bases)
@@ -58,6 +70,18 @@ class Strand:
         records = self.evidence[track].records
         return records[(records["hint"] == hint.value) & (records["strand"] != -strand)]
 
+    def support(self, track: str, kind: SiteKind, positions: np.ndarray) -> np.ndarray:
+        """The total count of the track's hints that hold each site, and of its introns that begin or end there."""
+        hint, first, last = _HINTED[kind]
+        hints = self.records(track, hint)
+        hints = hints[hints["end"] - hints["start"] >= last - first]
+        starts, ends, counts = hints["start"] - first, hints["end"] - last + 1, np.maximum(hints["value"], 1)
+        total = _sum_at(starts, ends, counts, positions)
+        if kind in (SiteKind.DONOR, SiteKind.ACCEPTOR):
+            introns = self.records(track, Hint.INTRON)
+            total += look_up(introns["start" if kind is SiteKind.DONOR else "end"], introns["value"], positions)
+        return total
+
     def within_piece(self, positions: np.ndarray, offsets: np.ndarray) -> np.ndarray:
         """(positions, offsets): their sums, stopping at the ends of the sequence that each position lies in."""
         piece = self.pieces[np.searchsorted(self.pieces[:, 0], positions, side="right") - 1]
@@ -69,18 +93,33 @@ class Strand:
         return paint_max(len(self), left.ravel(), right.ravel(), depths)
 
 
-def both_strands(region: Region, code: GeneticCode, relatives: InformantTree | None) -> tuple[Strand, Strand]:
-    plus = Strand(region.bases, region.masked, region.informants, region.evidence, region.pieces, code, relatives)
+Memos = tuple[dict[str, np.ndarray], dict[str, np.ndarray]]
+
+
+def both_strands(
+    region: Region, code: GeneticCode, relatives: InformantTree | None, memos: Memos | None = None
+) -> tuple[Strand, Strand]:
+    """Satellites are blanked, and so count as gaps in the assembly."""
+    bases, memos = without_satellites(region.bases), memos or ({}, {})
+    plus = Strand(bases, region.masked, region.informants, region.evidence, region.pieces, code, relatives, memos[0])
     minus = Strand(
-        reverse_complement(region.bases),
+        reverse_complement(bases),
         region.masked[::-1].copy(),
         _mirror_informants(region.informants),
         {name: _mirror_evidence(evidence, len(region)) for name, evidence in region.evidence.items()},
         len(region) - plus.pieces[::-1, ::-1],
         code,
         relatives,
+        memos[1],
     )
     return plus, minus
+
+
+def _sum_at(starts: np.ndarray, ends: np.ndarray, values: np.ndarray, positions: np.ndarray) -> np.ndarray:
+    """The total value of the intervals that hold each position."""
+    edges, steps = np.concatenate([starts, ends]), np.concatenate([values, -values])
+    order = np.argsort(edges, kind="stable")
+    return np.append(0, np.cumsum(steps[order], dtype=float))[np.searchsorted(edges[order], positions, "right")]
 
 
 def _mirror_evidence(evidence: Evidence, length: int) -> Evidence:

@@ -1,40 +1,35 @@
-"""From the model's raw posteriors to the probability of matching an annotated isoform, by beta calibration."""
+"""From the model's raw posteriors to the probability of matching an annotated isoform, by beta calibration.
+
+That is a logistic regression on logit p, -log(1 - p) and 1. With no weights it leaves p as it is.
+"""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Self
+from typing import Literal
 
 import numpy as np
 
+from phylocrf.model.weight_sets import Weights
 from phylocrf.sensors.sequence.classifier import logistic
 
-_UNCHANGED = (1.0, 0.0, 0.0)
+Level = Literal["transcript", "exon"]
+REGRESSORS = ("logit", "tail", "constant")
 
 
-@dataclass(frozen=True)
-class Curve:
-    """A logistic regression on logit p, -log(1 - p) and 1. By default it leaves p as it is."""
-
-    weights: tuple[float, ...] = _UNCHANGED
-
-    def __call__(self, raw: Sequence[float]) -> list[float]:
-        return logistic(_regressors(raw) @ self.weights).tolist()
-
-    @classmethod
-    def fit(cls, raw: Sequence[float], right: Sequence[bool]) -> Self:
-        """By Newton's method, with a unit Gaussian prior about no change."""
-        design, weights = _regressors(raw), np.zeros(3)
-        for _ in range(25):
-            fitted = logistic(design @ weights)
-            gradient = design.T @ (fitted - right) + weights - _UNCHANGED
-            weights -= np.linalg.solve(design.T * (fitted * (1 - fitted)) @ design + np.eye(3), gradient)
-        return cls(tuple(weights.tolist()))
+def calibrated(weights: Weights, level: Level, raw: Sequence[float]) -> list[float]:
+    regressors = _regressors(raw)
+    change = regressors @ [weights.get(f"{level}.{name}", 0) for name in REGRESSORS]
+    return logistic(regressors[:, 0] + change).tolist()
 
 
-@dataclass(frozen=True)
-class Calibration:
-    transcripts: Curve = Curve()
-    exons: Curve = Curve()
+def fit_calibration(level: Level, raw: Sequence[float], right: Sequence[bool]) -> dict[str, float]:
+    """By Newton's method, with a unit Gaussian prior."""
+    regressors, weights = _regressors(raw), np.zeros(len(REGRESSORS))
+    for _ in range(25):
+        fitted = logistic(regressors[:, 0] + regressors @ weights)
+        hessian = regressors.T * (fitted * (1 - fitted)) @ regressors + np.eye(len(weights))
+        step = np.linalg.solve(hessian, regressors.T @ (fitted - right) + weights)
+        weights -= step / max(np.abs(step).max(), 1)  # a full step may overshoot where the posteriors are far off
+    return {f"{level}.{name}": weight for name, weight in zip(REGRESSORS, weights.tolist(), strict=True)}
 
 
 def _regressors(raw: Sequence[float]) -> np.ndarray:

@@ -24,8 +24,11 @@ class Decoding:
     """Posterior decoding takes an exon that is likelier than this, if a legal gene can hold it."""
     isoforms: bool = False
     coding_probability: bool = False
+    min_protein_length: int = 30
 
     def __post_init__(self) -> None:
+        if self.min_protein_length < 0:
+            raise InputError(f"the minimum protein length cannot be {self.min_protein_length}")
         if self.method not in ("viterbi", "posterior"):
             raise InputError(f"cannot decode by {self.method}: choose viterbi or posterior")
 
@@ -82,7 +85,7 @@ def _with_isoforms(genes: list[Gene], alternatives: Iterator[Transcript]) -> lis
         if last - first == 1:
             known = genes[first].transcripts
             related = other.strand == known[0].strand and set(np.ravel(other.exons)) & set(np.ravel(known[0].exons))
-            if related and other.partial <= known[0].partial and all(other.exons != own.exons for own in known):
+            if related and other.partial <= known[0].partial and all(other.exons != isoform.exons for isoform in known):
                 genes[first] = replace(genes[first], transcripts=(*known, other))
     return genes
 

@@ -1,59 +1,69 @@
-"""The model file: a NumPy .npz whose entry `model` is JSON, in which each array stands as the name of its entry."""
+"""The model file. A change to its keys, or to what their values mean, needs a migration."""
 
-from collections.abc import Callable
-from functools import partial
-from io import BytesIO
-from typing import IO, Any, TypeVar
+from typing import Any, TypeVar
 
 import msgspec
-import numpy as np
 
-from phylocrf.errors import InputError
-from phylocrf.formats.files import FilePath, Source
+from phylocrf.config import Settings
+from phylocrf.formats.files import FilePath
+from phylocrf.genome.genetic_code import GeneticCode
+from phylocrf.model.archive import Archive, Convert
+from phylocrf.model.gene_model import GeneModel, Provenance
+from phylocrf.model.libraries import Library
+from phylocrf.model.migrations import from_1_to_2
+from phylocrf.model.scoring import Sensors
+from phylocrf.model.weight_sets import Correction
+from phylocrf.phylogeny.informants import InformantTree
+from phylocrf.sensors.registry import family_of
 
-FORMAT, VERSION = "phylocrf model", 1
-MAX_BYTES = 1 << 28
-"""What a file may hold or unpack to. A real model has about 2 MB."""
+MODEL_FILE = Archive("phylocrf model", (from_1_to_2,))
 
-Built = TypeVar("Built")
-Convert = Callable[[Any, Any], Any]
-"""Turns a part of the JSON into a given dataclass, arrays included."""
-
-
-def write_archive(stream: IO[bytes], content: Any) -> None:
-    arrays: dict[str, Any] = {}
-
-    def store(value: Any) -> Any:
-        if isinstance(value, np.generic):
-            return value.item()
-        arrays[name := f"array_{len(arrays)}"] = np.ascontiguousarray(value)
-        return name
-
-    text = msgspec.json.encode({"format": FORMAT, "version": VERSION, "content": content}, enc_hook=store)
-    np.savez(stream, model=np.frombuffer(text, np.uint8), **arrays)
+Loaded = TypeVar("Loaded", bound=GeneModel)
 
 
-def read_archive(path: FilePath, build: Callable[[dict[str, Any], Convert], Built]) -> Built:
-    stream = BytesIO()
-    for chunk in Source(path).chunks():
-        if stream.write(chunk) and stream.tell() > MAX_BYTES:
-            raise InputError(f"not a phylocrf model: it is larger than the limit of {MAX_BYTES >> 20} MB", path)
-    if not stream.getvalue().startswith(b"PK"):
-        raise InputError("not a phylocrf model", path)
-    stream.seek(0)
-    try:
-        with np.load(stream, allow_pickle=False) as archive:
-            if sum(entry.file_size for entry in archive.zip.infolist()) > MAX_BYTES:
-                raise InputError(f"unpacks to more than the limit of {MAX_BYTES >> 20} MB", path)
-            header = msgspec.json.decode(archive["model"].tobytes()) if "model" in archive else {}
-            if header.get("format") != FORMAT:
-                raise InputError("not a phylocrf model", path)
-            if header["version"] > VERSION:
-                raise InputError(
-                    f"a newer phylocrf made this model (format {header['version']}): upgrade to use it", path
-                )
-            return build(header["content"], partial(msgspec.convert, dec_hook=lambda _, name: archive[name]))
-    except InputError:
-        raise
-    except Exception:  # zipfile, NumPy and msgspec each have several for bytes that are not what they should be
-        raise InputError("the model file is cut short or damaged", path) from None
+class Schema(msgspec.Struct, forbid_unknown_fields=True):
+    """Version 2. docs/model.md lists the keys within each part."""
+
+    settings: Settings
+    target: str | None
+    tracks: dict[str, str]
+    provenance: Provenance
+    genetic_code: str
+    informants: InformantTree | None
+    sensors: dict[str, Any]
+    """The parameters of each sensor, by its name. The name's family says what they are."""
+    corrections: tuple[Correction, ...]
+    libraries: dict[str, Library]
+
+
+def encode_model(model: GeneModel) -> bytes:
+    content = Schema(
+        settings=model.settings,
+        target=model.target,
+        tracks=model.tracks,
+        provenance=model.provenance,
+        genetic_code=model.code.amino_acids,
+        informants=model.sensors.relatives,
+        sensors=model.sensors.families,
+        corrections=model.corrections,
+        libraries=model.libraries,
+    )
+    return MODEL_FILE.encode(content)
+
+
+def read_model(path: FilePath, kind: type[Loaded]) -> Loaded:
+    def build(content: dict[str, Any], convert: Convert) -> Loaded:
+        stored = convert(content, Schema)
+        families = {name: convert(parameters, family_of(name)) for name, parameters in stored.sensors.items()}
+        sensors = Sensors(GeneticCode(stored.genetic_code), stored.informants, families)
+        return kind(
+            stored.settings,
+            stored.target,
+            stored.tracks,
+            stored.provenance,
+            sensors,
+            stored.corrections,
+            stored.libraries,
+        )
+
+    return MODEL_FILE.read(path, build)

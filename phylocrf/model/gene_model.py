@@ -1,13 +1,11 @@
-"""A trained model: its sensors, and weights for each combination of inputs that a sequence may come with."""
+"""A trained model: its sensors and weights, and the way from a region to its genes."""
 
-import hashlib
-from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
-from io import BytesIO
 from itertools import islice
-from typing import Any, Self
+from math import prod
+from pathlib import Path
+from typing import Self
 
 import msgspec
 import numpy as np
@@ -15,36 +13,19 @@ import numpy as np
 from phylocrf.config import Settings
 from phylocrf.dataset import Dataset
 from phylocrf.dataset.species_tree import fitted_relatives
-from phylocrf.formats.files import FilePath, atomic
-from phylocrf.genome.genes import Gene
+from phylocrf.formats.evidence.records import NUMBERS
+from phylocrf.genome.genes import Gene, Transcript
 from phylocrf.genome.genetic_code import GeneticCode
-from phylocrf.genome.region import ALIGNMENT, MASK, Region
-from phylocrf.model.calibration import Calibration
+from phylocrf.genome.region import Region
+from phylocrf.grammar.strand import Memos
+from phylocrf.model.calibration import calibrated
 from phylocrf.model.decoding import Decoding, Parse, decode
-from phylocrf.model.file import read_archive, write_archive
-from phylocrf.model.scoring import FINAL, SCREEN, RegionFeatures, Scorer, Sensors
+from phylocrf.model.libraries import Library
+from phylocrf.model.scoring import FINAL, RegionFeatures, Scorer, Sensors
+from phylocrf.model.weight_sets import Correction, Weights, weights_for
 from phylocrf.phylogeny.tree import Tree
 from phylocrf.sensors.comparative.phylogeny import LatentPhylogeny, Phylogeny
-from phylocrf.sensors.registry import FAMILIES
 from phylocrf.version import __version__
-
-_LACKING_TRACK = 0.4  # what a track that the weights expect in vain costs, against the gain of one that they use
-
-
-@dataclass(frozen=True)
-class WeightSet:
-    """The weights for sequences that come with these optional inputs."""
-
-    inputs: tuple[str, ...]
-    screen: dict[str, float]
-    final: dict[str, float]
-    calibration: Calibration
-
-    def suits(self, given: frozenset[str]) -> tuple[bool, bool, float, bool]:
-        """Higher is better. Weights may expect a track that is not there, rather than waste those that are."""
-        used, lacking = given.intersection(self.inputs), set(self.inputs) - given
-        tracks = len(used - {ALIGNMENT, MASK}) - _LACKING_TRACK * len(lacking)
-        return lacking.isdisjoint({ALIGNMENT, MASK}), ALIGNMENT in used, tracks, MASK in used
 
 
 @dataclass(frozen=True)
@@ -59,6 +40,8 @@ class Provenance:
     completeness: float | None
     """The share of the genes that the annotation was judged to hold. None if the model trained itself."""
     version: str = __version__
+    composition: tuple[float, ...] = ()
+    """The share of each triplet in the sequence, by which the model knows its own genome."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -68,9 +51,12 @@ class GeneModel:
     tracks: dict[str, str]
     """The kind of each track of evidence that it was trained with."""
     provenance: Provenance
-    situations: tuple[WeightSet, ...]
-    """The best informed first. The last needs no optional input."""
     sensors: Sensors
+    corrections: tuple[Correction, ...]
+    libraries: dict[str, Library]
+    trained_from: tuple[Path, ...] = ()
+    loaded_from: tuple[Path, ...] = ()
+    """These two are files that no output may replace. They are not saved."""
 
     @property
     def code(self) -> GeneticCode:
@@ -84,16 +70,21 @@ class GeneModel:
     def informants(self) -> tuple[str, ...]:
         return self.sensors.relatives.species[1:] if self.sensors.relatives else ()
 
-    def parse(self, region: Region, inputs: frozenset[str], decoding: Decoding) -> Parse:
-        """The genes of a region that has these inputs, in the coordinates of its sequences."""
-        inputs -= region.blank_inputs()  # as where an alignment covers only part of a chromosome
-        situation = max(self.situations, key=lambda own: own.suits(inputs))
-        features = RegionFeatures(region, self.sensors.given(inputs.intersection(situation.inputs)))
-        screen, final = self._scorers[situation.inputs]
-        candidates = features.candidates()
-        graph = features.survivors(candidates, screen.passes(features, candidates))
+    @property
+    def inputs(self) -> frozenset[str]:
+        """The optional inputs that it has weights for."""
+        return frozenset(name for correction in self.corrections for name in correction.inputs)
+
+    def parse(self, region: Region, inputs: frozenset[str], decoding: Decoding, memos: Memos | None = None) -> Parse:
+        """The genes of a region that has these inputs, in the region's coordinates, with calibrated scores."""
+        inputs = (inputs & self.inputs) - region.blank_inputs()  # as where an alignment covers part of a chromosome
+        weights, features = (
+            weights_for(self.corrections, inputs),
+            RegionFeatures(region, self.sensors.given(inputs), memos),
+        )
+        graph, final = features.screened([weights.screen]), Scorer(self.sensors, FINAL, weights.final)
         parse = decode(graph, final.node_scores(features, graph), final.slot_scores, decoding)
-        return replace(parse, genes=list(self._finished(parse.genes, region, situation.calibration)))
+        return replace(parse, genes=self._calibrated(parse.genes, weights.calibration))
 
     def coding_scores(self, region: Region) -> np.ndarray:
         """(strands, frames, bases): the phylogenetic log-odds of each base being coding, or 0 without that feature."""
@@ -105,8 +96,8 @@ class GeneModel:
 
     def borrowed(self, dataset: Dataset) -> Self:
         """The model for the dataset's species. If they are not its own, their branch lengths are fitted anew."""
-        own = dataset.target == self.target and set(dataset.informants) <= set(self.tree.species if self.tree else ())
-        if own or not (self.informants and dataset.informants):
+        same = dataset.target == self.target and set(dataset.informants) <= set(self.tree.species if self.tree else ())
+        if same or not (self.informants and dataset.informants):
             return self
         relatives = fitted_relatives(dataset, dataset.informants, self.settings.substitution_model, self.settings.rates)
         families = {
@@ -115,13 +106,24 @@ class GeneModel:
         }
         return replace(self, target=dataset.target, sensors=Sensors(self.code, relatives, families))
 
+    def for_libraries(self, strengths: Mapping[str, float]) -> Self:
+        """The model for tracks that are this far from a sparse library to those of training."""
+        corrections = [
+            replace(change, weights=change.weights * prod(strengths.get(name, 1) for name in change.inputs))
+            for change in self.corrections
+        ]
+        corrections += [
+            Correction((track,), self.libraries[track].sparse * (1 - share)) for track, share in strengths.items()
+        ]
+        return replace(self, corrections=tuple(corrections))
+
     def named_weights(self) -> dict[str, float]:
-        """The weights that apply when every input is there."""
-        return dict(self.situations[0].final)
+        """The weights that apply when every input is there, by each feature's full name."""
+        return weights_for(self.corrections, self.inputs).final
 
     def describe(self) -> str:
         """What `phylocrf inspect` prints."""
-        trained, groups = self.provenance, ("+".join(own.inputs) or "genome alone" for own in self.situations)
+        trained = self.provenance
         if trained.completeness is None:
             annotation = "none: the model trained itself"
         else:
@@ -134,7 +136,7 @@ class GeneModel:
             "target": self.target,
             "tree": self.tree and self.tree.newick(),
             "evidence": ", ".join(f"{name} ({kind})" for name, kind in self.tracks.items()),
-            "weights for": ", ".join(groups),
+            "optional inputs": ", ".join(sorted(self.inputs)),
             "shortest intron": self.sensors.lengths.shortest_intron,
         }
         settings = msgspec.yaml.encode(self.settings).decode().splitlines()
@@ -148,54 +150,20 @@ class GeneModel:
             ]
         )
 
-    def save(self, path: FilePath) -> None:
-        with atomic(path) as draft:
-            draft.write_bytes(self._bytes())
+    def _calibrated(self, genes: list[Gene], weights: Weights) -> list[Gene]:
+        transcripts = [transcript for gene in genes for transcript in gene.transcripts]
+        scores = iter(calibrated(weights, "transcript", [transcript.posterior or 0 for transcript in transcripts]))
+        exon_scores = iter(
+            calibrated(weights, "exon", [raw for isoform in transcripts for raw in isoform.exon_posteriors])
+        )
+        counts_support = any(kind != NUMBERS for kind in self.tracks.values())
 
-    @classmethod
-    def load(cls, path: FilePath) -> Self:
-        def build(content: dict[str, Any], convert: Any) -> Any:
-            stored = content["sensors"]["families"]
-            content["sensors"]["families"] = {}
-            model = convert(content, cls)
-            families = {name: convert(own, FAMILIES[name.partition(":")[0]]) for name, own in stored.items()}
-            return replace(model, sensors=replace(model.sensors, families=families))
-
-        return read_archive(path, build)
-
-    @cached_property
-    def fingerprint(self) -> str:
-        return hashlib.sha256(self._bytes()).hexdigest()
-
-    def _bytes(self) -> bytes:
-        write_archive(buffer := BytesIO(), self)
-        return buffer.getvalue()
-
-    @cached_property
-    def _scorers(self) -> dict[tuple[str, ...], tuple[Scorer, Scorer]]:
-        return {
-            own.inputs: (Scorer(self.sensors, SCREEN, own.screen), Scorer(self.sensors, FINAL, own.final))
-            for own in self.situations
-        }
-
-    def _finished(self, genes: list[Gene], region: Region, calibration: Calibration) -> Iterator[Gene]:
-        """With calibrated scores, on their own sequences."""
-        transcripts = [own for gene in genes for own in gene.transcripts]
-        scores = iter(calibration.transcripts([own.posterior or 0 for own in transcripts]))
-        exon_scores = iter(calibration.exons([raw for own in transcripts for raw in own.exon_posteriors]))
-        counts_support = any(kind != "numbers" for kind in self.tracks.values())
-        starts = region.pieces[:, 0].tolist()
-        for gene in genes:
-            piece = bisect_right(starts, gene.start) - 1
-            span = region.spans[piece]
-            finished = (
-                own.moved(
-                    span.sequence,
-                    span.start - starts[piece],
-                    score=next(scores),
-                    exon_scores=tuple(islice(exon_scores, len(own.exons))),
-                    supported_introns=own.supported_introns if counts_support else None,
-                )
-                for own in gene.transcripts
+        def scored(transcript: Transcript) -> Transcript:
+            return replace(
+                transcript,
+                score=next(scores),
+                exon_scores=tuple(islice(exon_scores, len(transcript.exons))),
+                supported_introns=transcript.supported_introns if counts_support else None,
             )
-            yield Gene("", tuple(finished))
+
+        return [Gene("", tuple(map(scored, gene.transcripts))) for gene in genes]

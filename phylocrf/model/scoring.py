@@ -1,6 +1,6 @@
 """From a region to a scored lattice, in two passes: cheap features screen every candidate, and all score the rest."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 from functools import cached_property
@@ -14,15 +14,13 @@ from phylocrf.grammar.candidates import find_sites, supported_introns
 from phylocrf.grammar.graph import Graph, build_graph
 from phylocrf.grammar.segments import SLOTS
 from phylocrf.grammar.sites import Sites
-from phylocrf.grammar.strand import Strand, both_strands
+from phylocrf.grammar.strand import Memos, Strand, both_strands
+from phylocrf.model.weight_sets import Weights
 from phylocrf.phylogeny.informants import InformantTree
 from phylocrf.sensors.sensor import Sensor
 from phylocrf.sensors.sequence.lengths import Lengths
 from phylocrf.sensors.sequence.signals import Signals
 from phylocrf.sensors.terms import Term
-
-Weights = Mapping[str, float]
-"""By the feature's full name, `family.feature`. A feature that is not there has weight 0."""
 
 
 class Pass(Enum):
@@ -64,8 +62,7 @@ class Sensors:
         return min(self.lengths.horizon, _SCREEN_HORIZON) if stage is SCREEN else self.lengths.horizon
 
     def slot_columns(self, stage: Pass) -> dict[str, np.ndarray]:
-        columns = self.lengths.slot_columns(self.horizon(stage), curves=stage is FINAL)
-        return {f"lengths.{name}": column for name, column in columns.items()}
+        return self.lengths.slot_columns(self.horizon(stage), curves=stage is FINAL)
 
 
 @dataclass(frozen=True)
@@ -99,9 +96,9 @@ class Scorer:
 class RegionFeatures:
     """Both strands of a region, with each sensor's terms worked out once for both passes."""
 
-    def __init__(self, region: Region, sensors: Sensors) -> None:
+    def __init__(self, region: Region, sensors: Sensors, memos: Memos | None = None) -> None:
         self.sensors = sensors
-        self.strands = both_strands(region, sensors.code, sensors.relatives)
+        self.strands = both_strands(region, sensors.code, sensors.relatives, memos)
         self._terms: dict[tuple[str, int], list[Term]] = {}
 
     def terms(self, stage: Pass) -> Iterator[tuple[int, Sensor, list[str], Term]]:
@@ -119,7 +116,12 @@ class RegionFeatures:
         plus, minus = self.strands
         return self.graph((self._sites(plus, at), self._sites(minus, len(minus) - at)), SCREEN)
 
-    def survivors(self, candidates: Graph, passing: np.ndarray, stage: Pass = FINAL) -> Graph:
+    def screened(self, screens: Sequence[Weights], cuts: Sequence[int] = (), stage: Pass = FINAL) -> Graph:
+        """The lattice over the candidates that pass the screen under any of these weights."""
+        candidates = self.candidates(cuts)
+        passing = np.any(
+            [Scorer(self.sensors, SCREEN, weights).passes(self, candidates) for weights in screens], axis=0
+        )
         (plus, minus), keep = candidates.sites, candidates.by_strand(passing)
         return self.graph((plus.select(keep[0]), minus.select(keep[1])), stage)
 

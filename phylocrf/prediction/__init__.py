@@ -1,5 +1,6 @@
 """Predicting the genes of a whole genome: windows are parsed side by side, and stitched in order."""
 
+import hashlib
 from collections import defaultdict
 from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
@@ -15,12 +16,15 @@ from phylocrf.formats.files import FilePath
 from phylocrf.genome import windows
 from phylocrf.genome.region import Span
 from phylocrf.model.decoding import Decoding
+from phylocrf.model.file import encode_model
 from phylocrf.model.gene_model import GeneModel
 from phylocrf.parallel import Progress, in_order, usable_cores
 from phylocrf.prediction import workers
 from phylocrf.prediction.inputs import check_inputs, open_inputs
+from phylocrf.prediction.organelles import nuclear_sequences
 from phylocrf.prediction.result import Prediction
 from phylocrf.prediction.stitching import stitch
+from phylocrf.prediction.suitability import suited
 from phylocrf.prediction.window_calls import Call, WindowCalls
 
 
@@ -34,9 +38,32 @@ def predict(
     evidence: Paths = (),
     **options: Any,
 ) -> Prediction:
-    """Predict genes from files. With `tree` or `target`, the model is borrowed for other species than its own.
+    """Predict the genes of a genome from its files.
 
-    `options` are those of `predict_dataset`.
+    Parameters
+    ----------
+    model
+        What `train` or `Model.load` gave.
+    genome
+        The target, as FASTA. It may be left out if the alignment holds 99% of it.
+    alignment
+        One or several MAF files of the target and its informants.
+    tree, target
+        With these, the model is borrowed for other species than those of training.
+    evidence
+        One or several files of evidence, under the names that they had in training.
+    **options
+        Those of `predict_dataset`.
+
+    Returns
+    -------
+    Prediction
+        The genes, in the genome's order.
+
+    Raises
+    ------
+    InputError
+        If an input cannot be read, or does not fit the model.
     """
     with open_inputs(model, genome, alignment, tree, target, evidence) as (fitting, dataset):
         return predict_dataset(fitting, dataset, **options)
@@ -52,35 +79,94 @@ def predict_dataset(
     isoforms: bool = False,
     posteriors: bool = False,
     prefix: str = "g",
+    min_protein_length: int = Decoding.min_protein_length,
+    force: bool = False,
     threads: int | None = None,
     scheduler: str | None = None,
     work_dir: FilePath | None = None,
     progress: Progress | None = None,
 ) -> Prediction:
-    """Predict genes on inputs that are already open. docs/commands.md explains the options."""
+    """Predict genes on inputs that are already open.
+
+    Parameters
+    ----------
+    model
+        It takes from the dataset the informants and tracks that it was trained with.
+    dataset
+        The open inputs.
+    regions
+        Only the genes that overlap these, each "SEQ" or "SEQ:A-B".
+    decode
+        "posterior", the default, gives the parse with the likeliest exons, and "viterbi" the likeliest parse.
+    min_probability
+        Transcripts with a lower score are left out.
+    isoforms
+        Add other likely transcripts of each gene.
+    posteriors
+        Keep each base's coding probability.
+    prefix
+        Genes are named this and a number.
+    min_protein_length
+        Shorter proteins are left out, unless evidence supports them.
+    force
+        Go on even if the model does not fit the genome, and predict on organelles too.
+    threads
+        By default, all the cores that the process may use. The genes do not depend on it.
+    scheduler
+        The address of a dask scheduler to send the work to.
+    work_dir
+        A folder that keeps finished windows, so that a killed run resumes.
+    progress
+        Is called with a stage's name, how much of it is done, and of how much.
+
+    Returns
+    -------
+    Prediction
+        The genes, in the genome's order.
+
+    Raises
+    ------
+    InputError
+        If an option is out of range, or the model does not fit the inputs.
+    """
     check_inputs(model, dataset)
     if not 0 <= min_probability <= 1:
         raise InputError(f"the minimum probability must be from 0 to 1, not {min_probability}")
-    decoding = Decoding(decode or Decoding.method, isoforms=isoforms, coding_probability=posteriors)
+    decoding = Decoding(
+        decode or Decoding.method,
+        isoforms=isoforms,
+        coding_probability=posteriors,
+        min_protein_length=min_protein_length,
+    )
     asked = [regions] if isinstance(regions, str | Span) else regions or ()
-    wanted = windows.by_sequence(windows.resolve(region, dataset.lengths) for region in asked) or None
-    batches = list(windows.batches(dataset.lengths, wanted))
+    wanted = (
+        windows.by_sequence(windows.resolve(region, dataset.lengths) for region in asked)
+        if regions is not None
+        else None
+    )
+    lengths = dataset.lengths if wanted is not None else nuclear_sequences(dataset, model.code, force)
+    batches = list(windows.batches(lengths, wanted))
     threads = threads or usable_cores()
     with ExitStack() as stack:
         stack.enter_context(threadpool_limits(1, "blas"))
+        model = suited(model, dataset, force)
         parse_region: workers.RegionParser = partial(workers.parse_region, model, decoding)
         if scheduler:
             parse_region, remote_threads = stack.enter_context(workers.cluster(scheduler, model, decoding))
             threads = max(threads, 2 * remote_threads)  # these only wait, and each worker has its next task at hand
         parse: workers.BatchParser = partial(_parse_batch, parse_region, dataset, model.informants)
         if work_dir:
-            parse = workers.resuming(parse, work_dir, [model.fingerprint, dataset.fingerprint, decoding])
+            parse = workers.resuming(
+                parse, work_dir, [hashlib.sha256(encode_model(model)).hexdigest(), dataset.fingerprint, decoding]
+            )
         # Closing it stops the threads, before the inputs that they read are closed.
-        stretches = stack.enter_context(closing(_parse_all(parse, batches, threads, progress)))
-        stitched = stitch(stretches, lambda bridge: parse((bridge,))[0], dataset.lengths)
+        parsed = stack.enter_context(closing(_parse_all(parse, batches, threads, progress)))
+        stitched = stitch(parsed, lambda bridge: parse((bridge,))[0], dataset.lengths)
         # Improbable genes still show where windows may not be joined, so they are left out only now.
-        kept = (_probable(stretch, min_probability) for stretch in (_within(stitched, wanted) if wanted else stitched))
-        return Prediction(_named(kept, prefix), dataset.lengths, model.code)
+        kept = (_probable(window, min_probability) for window in (_within(stitched, wanted) if wanted else stitched))
+        return Prediction(
+            _named(kept, prefix), dataset.lengths, model.code, [*dataset.paths, *model.trained_from, *model.loaded_from]
+        )
 
 
 def _parse_batch(
@@ -91,49 +177,49 @@ def _parse_batch(
     for span in batch:
         alike[dataset.inputs(span.sequence)].append(span)
     groups = (parse_region(dataset.region(spans, informants), inputs) for inputs, spans in alike.items())
-    parsed = {stretch.span: stretch for group in groups for stretch in group}
+    parsed = {window.span: window for group in groups for window in group}
     return [parsed[span] for span in batch]
 
 
 def _parse_all(
     parse: workers.BatchParser, batches: Sequence[windows.Batch], threads: int, progress: Progress | None
 ) -> Generator[WindowCalls, None, None]:
-    for done, stretches in enumerate(in_order(parse, batches, threads), 1):
+    for done, parsed in enumerate(in_order(parse, batches, threads), 1):
         if progress:
             progress("predicting", done, len(batches))
-        yield from stretches
+        yield from parsed
 
 
-def _within(stretches: Iterable[WindowCalls], wanted: Mapping[str, Sequence[Span]]) -> Iterator[WindowCalls]:
+def _within(parsed: Iterable[WindowCalls], wanted: Mapping[str, Sequence[Span]]) -> Iterator[WindowCalls]:
     """The wanted bases. Each gene that overlaps them is kept whole, and comes once."""
-    for stretch in stretches:
-        calls = stretch.calls
-        for span in wanted[stretch.span.sequence]:
-            start, end = max(span.start, stretch.span.start), min(span.end, stretch.span.end)
+    for window in parsed:
+        calls = window.calls
+        for span in wanted[window.span.sequence]:
+            start, end = max(span.start, window.span.start), min(span.end, window.span.end)
             if start < end:
                 here = [call for call in calls if call.gene.start < end and start < call.gene.end]
                 calls = [call for call in calls if call.gene.start >= end]
-                yield stretch.part(start, end)._replace(calls=here)
+                yield window.part(start, end)._replace(calls=here)
 
 
-def _probable(stretch: WindowCalls, min_probability: float) -> WindowCalls:
+def _probable(window: WindowCalls, min_probability: float) -> WindowCalls:
     if not min_probability:
-        return stretch
+        return window
     calls = []
-    for gene, coding_sequences in stretch.calls:
+    for gene, coding_sequences in window.calls:
         pairs = zip(gene.transcripts, coding_sequences, strict=True)
         if kept := [pair for pair in pairs if (pair[0].score or 0) >= min_probability]:
             transcripts, coding_sequences = zip(*kept, strict=True)
             calls.append(Call(replace(gene, transcripts=transcripts), coding_sequences))
-    return stretch._replace(calls=calls)
+    return window._replace(calls=calls)
 
 
-def _named(stretches: Iterable[WindowCalls], prefix: str) -> Iterator[WindowCalls]:
+def _named(parsed: Iterable[WindowCalls], prefix: str) -> Iterator[WindowCalls]:
     count = 0
-    for stretch in stretches:
-        for index, (gene, coding_sequences) in enumerate(stretch.calls):
+    for window in parsed:
+        for index, (gene, coding_sequences) in enumerate(window.calls):
             name = f"{prefix}{count + index + 1}"
             transcripts = tuple(replace(t, name=f"{name}.t{rank}") for rank, t in enumerate(gene.transcripts, 1))
-            stretch.calls[index] = Call(replace(gene, name=name, transcripts=transcripts), coding_sequences)
-        count += len(stretch.calls)
-        yield stretch
+            window.calls[index] = Call(replace(gene, name=name, transcripts=transcripts), coding_sequences)
+        count += len(window.calls)
+        yield window

@@ -8,7 +8,7 @@ from typing import Any
 from phylocrf.dataset import Dataset, Paths, as_paths
 from phylocrf.dataset.names import listing
 from phylocrf.errors import InputError
-from phylocrf.formats.files import FilePath
+from phylocrf.formats.files import FilePath, input_paths
 from phylocrf.formats.newick import read_tree
 from phylocrf.model.gene_model import GeneModel
 
@@ -28,7 +28,7 @@ def open_inputs(
     if alignment and not model.informants:
         log.warning("the model is single-genome, so the alignment's informants are not used")
         alignment = [] if genome else alignment
-    tree = model.tree if tree is None else read_tree(tree)
+    tree_file, tree = input_paths([tree]), model.tree if tree is None else read_tree(tree)
     if not target and model.target and (tree is None or model.target in tree.species):
         target = model.target
     with Dataset.open(
@@ -38,6 +38,7 @@ def open_inputs(
             informants = listing(model.informants)
             raise InputError(f"the alignment has none of the informants {informants}: give its own --tree and --target")
         check_tracks(model.tracks, dataset.tracks)
+        dataset.paths += tree_file
         yield model.borrowed(dataset), dataset
 
 

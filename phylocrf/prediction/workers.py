@@ -3,6 +3,7 @@
 import hashlib
 import logging
 import zlib
+from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,12 +13,13 @@ import numpy as np
 
 from phylocrf.errors import InputError
 from phylocrf.formats.files import FilePath, atomic
-from phylocrf.genome.genes import Transcript
+from phylocrf.genome.genes import Gene, Transcript
 from phylocrf.genome.region import Region
 from phylocrf.genome.rules import coding_bases
 from phylocrf.genome.windows import Batch
 from phylocrf.model.decoding import Decoding
 from phylocrf.model.gene_model import GeneModel
+from phylocrf.prediction.fragments import without_fragments
 from phylocrf.prediction.window_calls import Call, WindowCalls, pack, quantised, unpack
 from phylocrf.version import __version__
 
@@ -34,18 +36,21 @@ _CONNECT_SECONDS = 15
 def parse_region(model: GeneModel, decoding: Decoding, region: Region, inputs: frozenset[str]) -> list[WindowCalls]:
     parse = model.parse(region, inputs, decoding)
     coding = b"" if parse.coding is None else quantised(parse.coding)
-    windows, shifts = {}, {}
-    for span, (start, end) in zip(region.spans, region.pieces.tolist(), strict=True):
-        windows[span.sequence] = WindowCalls(span, [], coding[2 * start : 2 * end])
-        shifts[span.sequence] = start - span.start
-    for gene in parse.genes:
-        spliced = tuple(_spliced(transcript, region.bases, shifts[gene.sequence]) for transcript in gene.transcripts)
-        windows[gene.sequence].calls.append(Call(gene, spliced))
-    return list(windows.values())
+    starts, ends = region.pieces.T.tolist()
+    windows = [
+        WindowCalls(span, [], coding[2 * a : 2 * b]) for span, a, b in zip(region.spans, starts, ends, strict=True)
+    ]
+    for gene in without_fragments(parse.genes, region, decoding.min_protein_length):
+        piece = bisect_right(starts, gene.start) - 1
+        span = region.spans[piece]
+        moved = tuple(transcript.moved(span.sequence, span.start - starts[piece]) for transcript in gene.transcripts)
+        spliced = tuple(_spliced(transcript, region.bases) for transcript in gene.transcripts)
+        windows[piece].calls.append(Call(Gene("", moved), spliced))
+    return windows
 
 
-def _spliced(transcript: Transcript, bases: np.ndarray, shift: int) -> str:
-    return coding_bases(transcript, bases[transcript.start + shift :]).tobytes().translate(_LETTERS).decode()
+def _spliced(transcript: Transcript, bases: np.ndarray) -> str:
+    return coding_bases(transcript, bases[transcript.start :]).tobytes().translate(_LETTERS).decode()
 
 
 @contextmanager

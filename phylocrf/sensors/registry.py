@@ -1,49 +1,18 @@
-"""The families of features. A new one is a Sensor in a file of its own, two lines here and a switch in `config`."""
+"""Finds every family of features. To add one, put a file that defines a Sensor anywhere in this package."""
 
-from phylocrf.genome.region import ALIGNMENT, MASK
-from phylocrf.sensors.comparative.codons import Codons
-from phylocrf.sensors.comparative.gaps import Gaps
-from phylocrf.sensors.comparative.phylogeny import LatentPhylogeny, Phylogeny
-from phylocrf.sensors.comparative.signal_conservation import SignalConservation
-from phylocrf.sensors.evidence.coverage import Coverage
-from phylocrf.sensors.evidence.gene_tracks import GeneTrack
-from phylocrf.sensors.evidence.junctions import Junctions
-from phylocrf.sensors.evidence.numeric import Numbers
-from phylocrf.sensors.sensor import Sensor
-from phylocrf.sensors.sequence.branch_point import BranchPoint
-from phylocrf.sensors.sequence.content import Content
-from phylocrf.sensors.sequence.flanks import Flanks
-from phylocrf.sensors.sequence.lengths import Lengths
-from phylocrf.sensors.sequence.mask import Mask
-from phylocrf.sensors.sequence.signals import Signals
-from phylocrf.sensors.sequence.site_networks import AlignedSiteNetworks, SiteNetworks
+from importlib import import_module
+from pkgutil import walk_packages
 
-FAMILIES: dict[str, type[Sensor]] = {
-    "signals": Signals,
-    "lengths": Lengths,
-    "content": Content,
-    "flanks": Flanks,
-    "branch_point": BranchPoint,
-    "sites": SiteNetworks,
-    "mask": Mask,
-    "phylogeny": Phylogeny,
-    "latent": LatentPhylogeny,
-    "codons": Codons,
-    "gaps": Gaps,
-    "kept_signals": SignalConservation,
-    "aligned_sites": AlignedSiteNetworks,
-    "junctions": Junctions,
-    "coverage": Coverage,
-    "predictions": GeneTrack,
-    "numbers": Numbers,
-}
+import phylocrf.sensors
+from phylocrf.sensors.sensor import FAMILIES, Sensor
 
-COUNTED_FAMILIES = {
-    "": ("content", "flanks", "branch_point"),
-    MASK: ("mask",),
-    ALIGNMENT: ("phylogeny", "codons", "gaps", "kept_signals"),
-}
-"""Those that learn by `tally` and `fit`, by the input that they need."""
 
-TRACK_FAMILIES = {"transcripts": ("junctions", "coverage"), "genes": ("predictions",), "numbers": ("numbers",)}
-"""The families that read each kind of evidence. Their sensors are named `family:track`."""
+def families() -> dict[str, type[Sensor]]:
+    for module in walk_packages(phylocrf.sensors.__path__, "phylocrf.sensors."):
+        import_module(module.name)
+    return dict(sorted(FAMILIES.items()))
+
+
+def family_of(name: str) -> type[Sensor]:
+    """From the name of a sensor, `family` or `family:track`, or from the full name of a feature."""
+    return FAMILIES[name.partition(":")[0].partition(".")[0]]

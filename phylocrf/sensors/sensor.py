@@ -1,8 +1,9 @@
 """What a family of features must offer, and what it may learn from."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
+from fnmatch import fnmatchcase
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -46,10 +47,27 @@ class FitOptions:
     track: str = ""
 
 
+FAMILIES: dict[str, type["Sensor"]] = {}
+"""By name. A class enters itself as it is defined, and `registry` imports them all."""
+
+
 @dataclass(frozen=True)
 class Sensor:
     """A family of features. Its fields are arrays, numbers and such dataclasses, and are saved with the model."""
 
+    family: ClassVar[str]
+    """Its name in the settings and in model files. A feature's full name is `family.feature`."""
+    reads: ClassVar[str] = ""
+    """The optional input that it needs: ALIGNMENT, MASK, or for a TrackSensor a kind of evidence."""
+    priors: ClassVar[Mapping[str, tuple[float, float]]]
+    """The mean and standard deviation of each weight, by the first pattern that fits the feature's name.
+
+    They hold wherever pretraining has learned no better. Sums over bases treat neighbours as independent, so their
+    weights are well below the generative 1.
+    """
+    on_by_default: ClassVar[bool] = True
+    tallied: ClassVar[bool] = True
+    """Whether it learns by `tally` and `fit`. If not, a stage of training makes it."""
     screens: ClassVar[bool] = True
     """Whether it is cheap enough to score every candidate site. If not, it sees only those that pass the screen."""
     cross_fitted: ClassVar[bool] = False
@@ -60,10 +78,18 @@ class Sensor:
     There introns share the intergenic model: at full weight, one of their own turns whole isochores into introns.
     """
 
+    def __init_subclass__(cls) -> None:
+        if "family" in vars(cls):
+            FAMILIES[cls.family] = cls
+
+    @classmethod
+    def prior(cls, feature: str) -> tuple[float, float]:
+        return next(prior for pattern, prior in cls.priors.items() if fnmatchcase(feature, pattern))
+
     @property
     def needs(self) -> str:
-        """The optional input that it reads, if any."""
-        return ""
+        """The name of the optional input that it reads, if any."""
+        return self.reads
 
     @classmethod
     def tally(cls, strand: Strand, labels: Labels) -> Any:
@@ -79,7 +105,7 @@ class Sensor:
 
 @dataclass(frozen=True)
 class TrackSensor(Sensor):
-    """A family that is fitted and weighted anew for each track of evidence."""
+    """A family that is fitted and weighted anew for each track of evidence. Its sensors are named `family:track`."""
 
     track: str
 

@@ -46,7 +46,7 @@ class AtBases:
     place: ClassVar[Place] = "sites"
 
     symbols: np.ndarray
-    """uint16 (bases,)"""
+    """Unsigned (bases,), or (bases, 4) to give the three places in a codon and an intron a symbol each."""
     coding: Mapping[str, np.ndarray] = field(default_factory=dict)
     """Tables of (symbols,), or (symbols, 3) to tell the places in a codon apart."""
     intron: Mapping[str, np.ndarray] = field(default_factory=dict)
@@ -62,7 +62,8 @@ class AtBases:
         return values.T
 
     def add_scores(self, scores: np.ndarray, sites: Sites, weights: np.ndarray) -> None:
-        _add_running_sums(scores, sites.positions, sites.kinds, sites.phases, self.symbols, self.table(weights))
+        symbols = self.symbols if self.symbols.ndim == 2 else self.symbols[:, None]
+        _add_running_sums(scores, sites.positions, sites.kinds, sites.phases, symbols, self.table(weights))
 
     def table(self, weights: np.ndarray) -> np.ndarray:
         """(symbols, 4): the weighted score of each symbol at the three places in a codon, and in an intron."""
@@ -152,9 +153,11 @@ def _add_running_sums(
     for site in range(len(positions)):
         end = np.uint64(positions[site])
         while at < end:
-            row = symbols[at]
-            phase0, phase1, phase2 = phase2 + table[row, 2], phase0 + table[row, 0], phase1 + table[row, 1]
-            intron += table[row, 3]
+            first = second = third = spliced = symbols[at, 0]
+            if symbols.shape[1] > 1:
+                second, third, spliced = symbols[at, 1], symbols[at, 2], symbols[at, 3]
+            phase0, phase1, phase2 = phase2 + table[third, 2], phase0 + table[first, 0], phase1 + table[second, 1]
+            intron += table[spliced, 3]
             at += np.uint64(1)
         coding = phase0 if phases[site] == 0 else phase1 if phases[site] == 1 else phase2
         scores[site] += _EXON_ENDS[kinds[site]] * coding + _INTRON_ENDS[kinds[site]] * intron

@@ -1,32 +1,31 @@
-"""Training: sensors first, cross-fitted; then the screen; then the site classifiers; then all weights together."""
+"""Training: from a genome and whatever is known of it to a model. `stages` is the outline."""
 
 import logging
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from threadpoolctl import threadpool_limits
 
 from phylocrf.config import Config, Settings, load_settings
 from phylocrf.dataset import Dataset, Paths
-from phylocrf.dataset.names import listing
-from phylocrf.dataset.species_tree import fitted_relatives
 from phylocrf.errors import InputError
-from phylocrf.formats.files import FilePath
+from phylocrf.formats.files import FilePath, input_paths
 from phylocrf.genome.genes import Gene
-from phylocrf.genome.region import ALIGNMENT, MASK, Span
+from phylocrf.genome.region import ALIGNMENT, Span
 from phylocrf.model.gene_model import Provenance
+from phylocrf.model.pretrained import Pretrained
 from phylocrf.parallel import Progress, usable_cores
+from phylocrf.prediction.assembly import check_hard_mask, composition
+from phylocrf.prediction.organelles import nuclear_sequences
 from phylocrf.predictor import Model
-from phylocrf.sensors.registry import COUNTED_FAMILIES, TRACK_FAMILIES
 from phylocrf.training.context import TrainingContext
-from phylocrf.training.data.blocks import loci_anywhere, loci_around, make_blocks
-from phylocrf.training.data.examples import label_blocks
-from phylocrf.training.stages import judge, train_on
-from phylocrf.training.unsupervised.self_training import label_itself
+from phylocrf.training.data.examples import Example, count_genes, label_blocks
+from phylocrf.training.data.sample import training_blocks
+from phylocrf.training.inputs import open_for_training, with_genetic_code
+from phylocrf.training.stages import train_on
 
-logger = logging.getLogger(__name__)
-
-_FEW_GENES = 100
+log = logging.getLogger(__name__)
 
 
 def train(
@@ -39,20 +38,55 @@ def train(
     evidence: Paths = (),
     preset: str | None = None,
     config: Config = None,
+    pretrained: FilePath | None = None,
+    force: bool = False,
     threads: int | None = None,
     progress: Progress | None = None,
 ) -> Model:
-    """Train a model from files. Without `genes` it trains itself, and without `tree` it finds one.
+    """Train a model for a genome, with known genes or with none.
 
-    `tree` may also be a Biopython or an ete3 tree, and `config` a dictionary of what its YAML file would hold.
+    Parameters
+    ----------
+    genes
+        Known genes. Any of the genome's genes will do. Without them the model trains itself.
+    genome
+        The target, as FASTA. It may be left out if the alignment holds 99% of it.
+    alignment
+        One or several MAF files of the target and its informants.
+    tree
+        A Newick file, or a Biopython or ete3 tree. By default, one is fitted to the alignment.
+    target
+        The target's species name, where the alignment leaves it open.
+    evidence
+        One or several files of evidence, each as "FILE" or "NAME=FILE".
+    preset
+        The kind of model. It overrides the one in `config`.
+    config
+        Settings: a YAML file, or a dictionary of what it would hold.
+    pretrained
+        A file from `pretrain`, in place of the network and weights that ship with the package.
+    force
+        Go on even if the genome is hard-masked, contradicts the genetic code, or self-training does not settle.
+    threads
+        By default, all the cores that the process may use. The model does not depend on it.
+    progress
+        Is called with a stage's name, how much of it is done, and of how much.
+
+    Returns
+    -------
+    Model
+
+    Raises
+    ------
+    InputError
+        If an input cannot be read, the inputs do not fit together, or the genes would be wrong.
     """
-    settings = load_settings(config, preset)
-    code = settings.code
-    with Dataset.open(
-        genome=genome, alignment=alignment, tree=tree, target=target, evidence=evidence, code=code
-    ) as data:
-        known = None if genes is None else data.read_genes(genes, code)
-        return fit(data, known, settings, threads=threads or usable_cores(), progress=progress)
+    inputs = {"genome": genome, "alignment": alignment, "tree": tree, "target": target, "evidence": evidence}
+    with open_for_training(load_settings(config, preset), force, **inputs) as (dataset, settings):
+        known = None if genes is None else dataset.read_genes(genes, settings.code)
+        threads = threads or usable_cores()
+        model = fit(dataset, known, settings, pretrained=pretrained, force=force, threads=threads, progress=progress)
+        return replace(model, trained_from=(*dataset.paths, *input_paths([config, pretrained])))
 
 
 def fit(
@@ -61,62 +95,51 @@ def fit(
     settings: Settings,
     *,
     spans: Sequence[Span] | None = None,
+    pretrained: Pretrained | FilePath | None = None,
+    force: bool = False,
     threads: int = 1,
     progress: Progress | None = None,
 ) -> Model:
     """Train on inputs that are already open, or on some spans of them."""
-    settings = load_settings(settings)
-    spans = spans or [Span(sequence, 0, length) for sequence, length in dataset.lengths.items() if length]
-    informants, tracks = _informants(dataset, settings), _tracks(dataset, settings)
-    used = frozenset({*tracks, *[ALIGNMENT] * bool(informants), *[MASK] * bool(settings.features.mask)})
+    pretrained = pretrained if isinstance(pretrained, Pretrained) else Pretrained.load(pretrained)
     with threadpool_limits(1, "blas"):
-        relatives = (
-            fitted_relatives(dataset, informants, settings.substitution_model, settings.rates) if informants else None
-        )
-        context = TrainingContext(settings, relatives, tracks, genes is None, threads, progress)
-        loci = loci_anywhere(spans) if genes is None else loci_around(genes, spans, settings.max_genes)
-        blocks = make_blocks(dataset, informants, loci, used)
-        examples, unusable = (
-            (label_itself(context, blocks), {}) if genes is None else label_blocks(blocks, genes, context.code)
-        )
-        usable = sum(len(example.genes) for example in examples)
-        _report_genes(usable, unusable)
-        completeness, labelled = (1.0, examples) if genes is None else judge(context, examples)
-        sensors, situations = train_on(context, examples, labelled, completeness)
-    for name in sorted({*tracks, *[ALIGNMENT] * bool(informants)}.difference(*(own.inputs for own in situations))):
-        logger.warning("too few training genes are on sequences that have %s, so the model does not use it", name)
-    sequences = len({locus.span.sequence for locus in loci})
-    provenance = Provenance(sum(map(len, blocks)), sequences, usable, unusable, None if genes is None else completeness)
-    return Model(settings, dataset.target, tracks, provenance, situations, sensors)
-
-
-def _informants(dataset: Dataset, settings: Settings) -> tuple[str, ...]:
-    if not any(getattr(settings.features, name) for name in (*COUNTED_FAMILIES[ALIGNMENT], "aligned_sites")):
-        return ()
-    if settings.informants is None:
-        return dataset.informants
-    if unknown := [name for name in settings.informants if name not in dataset.informants]:
-        raise InputError(
-            f"the informants {listing(unknown)} are not in the alignment, which has {listing(dataset.informants)}"
-        )
-    return tuple(name for name in dataset.informants if name in settings.informants)
-
-
-def _tracks(dataset: Dataset, settings: Settings) -> dict[str, str]:
-    """Those that hold records, and that some family of features reads."""
-    tracks = {}
-    for name, kind in dataset.tracks.items():
-        if any(getattr(settings.features, family) for family in TRACK_FAMILIES.get(kind, ())):
-            tracks[name] = kind
-        elif kind:
-            logger.warning("these settings have no feature for the evidence track %s, so it is not used", name)
-    return tracks
+        settings = load_settings(settings)
+        settings = settings if settings.genetic_code is not None else with_genetic_code(settings, dataset, force)
+        check_hard_mask(dataset, force)
+        context = TrainingContext.of(dataset, settings, pretrained, force, threads, progress)
+        if not spans:
+            spans = [Span(name, 0, length) for name, length in nuclear_sequences(dataset, context.code, force).items()]
+        annotated, others = training_blocks(dataset, context, genes, spans)
+        known, unusable = label_blocks(annotated, genes or (), context.code)
+        if genes is not None:
+            _report_genes(count_genes(known), unusable)
+        trained = train_on(context, known, [Example(block, ()) for block in others])
+    blocks = [*annotated, *others]
+    sequences = len({span.sequence for block in blocks for span in block.spans})
+    provenance = Provenance(
+        sum(map(len, blocks)),
+        sequences,
+        trained.genes,
+        unusable,
+        trained.completeness,
+        composition=composition(dataset),
+    )
+    model = Model(
+        settings,
+        dataset.target,
+        dict(context.tracks),
+        provenance,
+        trained.sensors,
+        trained.corrections,
+        trained.libraries,
+    )
+    if context.informants and ALIGNMENT not in model.inputs:
+        log.warning("too few genes are on aligned sequences to learn from, so the model does not use the alignment")
+    return model
 
 
 def _report_genes(usable: int, unusable: dict[str, int]) -> None:
     reasons = ", ".join(f"{count} {reason}" for reason, count in unusable.items())
     if not usable:
         raise InputError(f"the annotation has no usable gene{': ' + reasons if reasons else ''}")
-    logger.info("training on %s genes%s", f"{usable:,}", f"; treated as unknown: {reasons}" if reasons else "")
-    if usable < _FEW_GENES:
-        logger.warning("%d genes are few to train on: a few hundred give a much better model", usable)
+    log.info("training on %s genes%s", f"{usable:,}", f"; treated as unknown: {reasons}" if reasons else "")

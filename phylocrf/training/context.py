@@ -1,29 +1,80 @@
 """What stays the same throughout one training run."""
 
+import logging
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 from phylocrf.config import Settings
+from phylocrf.dataset import Dataset
+from phylocrf.dataset.names import listing
+from phylocrf.dataset.species_tree import fitted_relatives
+from phylocrf.errors import InputError
 from phylocrf.genome.genetic_code import GeneticCode
+from phylocrf.genome.region import ALIGNMENT, MASK
+from phylocrf.model.pretrained import Pretrained
 from phylocrf.parallel import Progress, Result, Task, in_order
 from phylocrf.phylogeny.informants import InformantTree
+from phylocrf.sensors.sensor import FAMILIES
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class TrainingContext:
     settings: Settings
+    pretrained: Pretrained
     relatives: InformantTree | None
     tracks: Mapping[str, str]
     """The kind of each track of evidence."""
-    self_trained: bool = False
-    """Whether the genes to learn from are the model's own predictions."""
+    force: bool = False
     threads: int = 1
     progress: Progress | None = None
+
+    @classmethod
+    def of(
+        cls,
+        dataset: Dataset,
+        settings: Settings,
+        pretrained: Pretrained,
+        force: bool = False,
+        threads: int = 1,
+        progress: Progress | None = None,
+    ) -> Self:
+        """With those of the dataset's informants and tracks that the settings have features for."""
+        read = {family.reads for name, family in FAMILIES.items() if settings.uses(name)}
+        wanted = (
+            () if ALIGNMENT not in read else dataset.informants if settings.informants is None else settings.informants
+        )
+        if unknown := [name for name in wanted if name not in dataset.informants]:
+            present = listing(dataset.informants)
+            raise InputError(f"the informants {listing(unknown)} are not in the alignment, which has {present}")
+        informants = [name for name in dataset.informants if name in wanted]
+        relatives = (
+            fitted_relatives(dataset, informants, settings.substitution_model, settings.rates) if informants else None
+        )
+        for name in (name for name, kind in dataset.tracks.items() if kind and kind not in read):
+            log.warning("these settings have no feature for the evidence track %s, so it is not used", name)
+        tracks = {name: kind for name, kind in dataset.tracks.items() if kind and kind in read}
+        return cls(settings, pretrained, relatives, tracks, force, threads, progress)
 
     @cached_property
     def code(self) -> GeneticCode:
         return self.settings.code
+
+    @property
+    def informants(self) -> tuple[str, ...]:
+        return self.relatives.species[1:] if self.relatives else ()
+
+    @property
+    def inputs(self) -> frozenset[str]:
+        """The optional inputs that may be used, where a sequence has them."""
+        return frozenset({*self.tracks, *[ALIGNMENT] * bool(self.relatives), *[MASK] * self.settings.uses("mask")})
+
+    @property
+    def uses_network(self) -> bool:
+        return self.settings.uses("pretrained") and self.pretrained.network.suits(self.code)
 
     def each(self, stage: str, work: Callable[[Task], Result], tasks: Sequence[Task]) -> Iterator[Result]:
         """Work on the threads, with progress."""

@@ -2,89 +2,113 @@
 
 import logging
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import cast
 
-from phylocrf.model.gene_model import WeightSet
-from phylocrf.model.scoring import FINAL, Sensors
+from phylocrf.model.libraries import Library
+from phylocrf.model.pretrained import START
+from phylocrf.model.scoring import Sensors
+from phylocrf.model.weight_sets import Correction, WeightSet, as_corrections
 from phylocrf.sensors.comparative.phylogeny import LatentPhylogeny, Phylogeny
 from phylocrf.training.context import TrainingContext
-from phylocrf.training.data.blocks import FOLDS
-from phylocrf.training.data.completeness import completeness, filled_in
-from phylocrf.training.data.examples import Example, Screened
-from phylocrf.training.sensors.crossfit import CrossFit, fit_sensors
-from phylocrf.training.sensors.networks import fit_site_networks
-from phylocrf.training.weights.corrections import fit_situations, situations
-from phylocrf.training.weights.feature_matrix import FeatureMatrix
-from phylocrf.training.weights.objective import LossSettings
-from phylocrf.training.weights.screening import fit_screens, screen
+from phylocrf.training.data.completeness import Completeness, judge
+from phylocrf.training.data.examples import Example, Screened, count_genes
+from phylocrf.training.sensors.crossfit import FEWEST_GENES, CrossFit
+from phylocrf.training.unsupervised.self_training import SelfTraining, fit_all_sensors
+from phylocrf.training.weights.corrections import fit_plain, fit_tracks, fit_unlearned, plain_input_sets
+from phylocrf.training.weights.fit import generative_weights
+from phylocrf.training.weights.priors import UsualWeights, usual_weights
+from phylocrf.training.weights.screening import feature_matrices, screen
 
-logger = logging.getLogger(__name__)
-
-# Even a finished annotation lacks some of what looks like a gene, mostly transposons and pseudogenes.
-_COMPLETE = 0.85
-# At a low price for contradicting the annotation, the final weights give up on hopeless genes and spend themselves on
-# those within reach. Without false genes to hold them back, they must give up sooner.
-_CONTRADICTION, _CONTRADICTION_IF_PARTIAL = 4.0, 2.0
+log = logging.getLogger(__name__)
 
 
-def judge(context: TrainingContext, examples: Sequence[Example]) -> tuple[float, Sequence[Example]]:
-    """How complete the annotation is; and, for the sensors to learn from, the examples with what it lacks filled in."""
-    fitted = fit_sensors(context, examples)
-    offered = situations(examples)
-    best = {next(own for own in offered if own <= example.block.inputs) for example in examples}
-    screens = fit_screens(context, fitted, examples, sorted(best, key=offered.index), LossSettings(completeness=0.5))
-    predictions = [own.genes for own in screen(context, fitted, examples, screens)]
-    share = completeness(examples, predictions)
-    if share >= _COMPLETE:
-        logger.info("the annotation looks complete (%.0f%%), so what it leaves out counts as intergenic", 100 * share)
-        return share, examples
-    logger.info("the annotation holds about %.0f%% of the genes, so what it leaves out counts as unknown", 100 * share)
-    return share, [filled_in(example, genes) for example, genes in zip(examples, predictions, strict=True)]
+@dataclass(frozen=True)
+class Trained:
+    sensors: Sensors
+    corrections: tuple[Correction, ...]
+    libraries: dict[str, Library]
+    genes: int
+    completeness: float | None
 
 
-def train_on(
-    context: TrainingContext, examples: Sequence[Example], labelled: Sequence[Example], share: float
-) -> tuple[Sensors, tuple[WeightSet, ...]]:
-    """Weights learn from the `examples`, which hold this `share` of the genes, and sensors from the `labelled` ones.
+def train_on(context: TrainingContext, known: Sequence[Example], unannotated: Sequence[Example]) -> Trained:
+    """Label what the annotation leaves open, fit the sensors to all labels, and then the weights to the known genes."""
+    self_training = SelfTraining(context, [*known, *unannotated])
+    completeness = _judged(known, self_training) if known else None
+    complete = bool(completeness and completeness.is_complete)
+    labelled = known if complete and not unannotated else self_training.labelled(closed=len(known) * complete)
+    fitted, usual, screened = fit_all_sensors(context, labelled, lenient=bool(known))
+    if fitted.table == START:
+        log.info("there are under %d genes to learn from, so the model is the pretrained one", FEWEST_GENES)
+        corrections = list(usual.corrections)
+    elif completeness:
+        fitted, corrections = _supervised(context, fitted, labelled, screened[: len(known)])
+        if not complete:
+            corrections = _blended(usual.corrections, corrections, completeness.share)
+    else:
+        corrections = _unsupervised(context, fitted, usual, labelled, screened)
+    genes, share = count_genes(known or labelled), completeness and completeness.share
+    return Trained(fitted.final, tuple(corrections), usual.libraries, genes, share)
 
-    Evidence is added to a finished model, so that it changes nothing for a sequence that has none.
-    """
-    offered, fitted = situations(examples), fit_sensors(context, labelled)
-    bare = [example.without(context.tracks) for example in examples]
-    screening, loss_settings = _beliefs(context, share)
-    plain = [inputs for inputs in offered if inputs.isdisjoint(context.tracks)]
-    screens = fit_screens(context, fitted, bare, plain, screening)
-    screened = screen(context, fitted, bare, screens)
-    fitted = fit_site_networks(context, fitted, labelled, screened)
+
+def _judged(known: Sequence[Example], self_training: SelfTraining) -> Completeness:
+    completeness = judge(known, [genes for genes, _ in self_training.first_genes[: len(known)]])
+    percent, lacking = 100 * completeness.share, " or ".join(completeness.lacking)
+    if completeness.is_complete:
+        log.info("the annotation looks complete (%.0f%%), so what it leaves out counts as intergenic", percent)
+    else:
+        gaps = f", and next to no {lacking} ones" if lacking else ""
+        log.info("the annotation holds about %.0f%% of the genes%s, so the others are predicted", percent, gaps)
+    return completeness
+
+
+def _supervised(
+    context: TrainingContext, fitted: CrossFit, labelled: Sequence[Example], screened: Sequence[Screened]
+) -> tuple[CrossFit, list[Correction]]:
+    """Weights from the examples that were screened. Those with evidence are added to those without."""
     if context.settings.latent_phylogeny and "phylogeny" in fitted.final.families:
-        latent = LatentPhylogeny(cast(Phylogeny, fitted.final.families["phylogeny"]).models, None)
-        fitted = fitted.with_sensor("latent", latent, [latent] * FOLDS)
-    fitted, trained = fit_situations(
-        context, fitted, _designs(context, fitted, bare, screened), plain, screens, loss_settings, {}
-    )
-    if informed := [inputs for inputs in offered if inputs not in plain]:
-        screens = fit_screens(context, fitted, examples, informed, screening)
-        examples = [example for example in examples if any(own <= example.block.inputs for own in informed)]
-        matrices = _designs(context, fitted, examples, screen(context, fitted, examples, screens))
-        fitted, trained = fit_situations(context, fitted, matrices, informed, screens, loss_settings, trained)
-    return fitted.final, tuple(trained[inputs] for inputs in offered)
-
-
-def _beliefs(context: TrainingContext, share: float) -> tuple[LossSettings, LossSettings]:
-    """For the screen, and for the final weights."""
-    if share >= _COMPLETE:
-        return LossSettings(), LossSettings(
-            margin=0 if context.self_trained else context.settings.margin, contradiction=_CONTRADICTION
+        fitted = fitted.with_sensor(
+            "latent", LatentPhylogeny(cast(Phylogeny, fitted.final.families["phylogeny"]).models, None)
         )
-    # Where no gene is known to be false, a margin would only make genes likelier everywhere.
-    return LossSettings(share), LossSettings(share, contradiction=_CONTRADICTION_IF_PARTIAL)
+    usual, examples = usual_weights(context, fitted, labelled), labelled[: len(screened)]
+    bare = [example.without(context.tracks) for example in examples]
+    without_tracks = screen(context, fitted, usual, bare, lenient=True) if context.tracks else screened
+    fitted, corrections = fit_plain(context, fitted, usual, feature_matrices(context, fitted, bare, without_tracks))
+    if context.tracks:
+        corrections += fit_tracks(
+            context, fitted, usual, corrections, feature_matrices(context, fitted, examples, screened)
+        )
+    return fitted, corrections
 
 
-def _designs(
-    context: TrainingContext, fitted: CrossFit, examples: Sequence[Example], screened: Sequence[Screened]
-) -> list[FeatureMatrix]:
-    def matrix(index: int) -> FeatureMatrix:
-        features = fitted.features(examples[index])
-        return FeatureMatrix.of(examples[index], features, features.graph(screened[index].sites, FINAL), FINAL)
+def _unsupervised(
+    context: TrainingContext,
+    fitted: CrossFit,
+    usual: UsualWeights,
+    labelled: Sequence[Example],
+    screened: Sequence[Screened],
+) -> list[Correction]:
+    if not context.settings.train_weights:
+        weights = {
+            inputs: generative_weights(context, fitted.final.given(inputs)) for inputs in plain_input_sets(fitted)
+        }
+        return as_corrections({inputs: WeightSet(ones, ones) for inputs, ones in weights.items()})
+    if not usual.unlearned:
+        return list(usual.corrections)
+    return [
+        *usual.corrections,
+        *fit_unlearned(context, fitted, usual, feature_matrices(context, fitted, labelled, screened)),
+    ]
 
-    return list(context.each("computing features", matrix, range(len(examples))))
+
+def _blended(usual: Sequence[Correction], fitted: Sequence[Correction], share: float) -> list[Correction]:
+    """Weights that were fitted partly to predictions count by the share of known genes, and cannot calibrate."""
+
+    def part(change: Correction, factor: float, calibration: dict[str, float]) -> Correction:
+        return replace(change, weights=replace(change.weights * factor, calibration=calibration))
+
+    return [
+        *(part(change, 1 - share, change.weights.calibration) for change in usual),
+        *(part(change, share, {}) for change in fitted),
+    ]

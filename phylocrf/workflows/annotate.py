@@ -12,11 +12,13 @@ from phylocrf.dataset.species_tree import build_tree
 from phylocrf.formats.files import FilePath, atomic_text, input_paths
 from phylocrf.formats.genes.read import read_genes
 from phylocrf.genome.genes import Gene
+from phylocrf.model.decoding import Decoding
 from phylocrf.parallel import Progress, usable_cores
 from phylocrf.prediction import predict_dataset
 from phylocrf.predictor import Model
 from phylocrf.report.annotation_page import annotation_page
 from phylocrf.training import fit
+from phylocrf.training.inputs import with_genetic_code
 from phylocrf.workflows.aligner import align
 from phylocrf.workflows.cache import Steps, contents
 from phylocrf.workflows.check import check
@@ -41,6 +43,9 @@ def annotate(
     genes: FilePath | None = None,
     evidence: Paths = (),
     config: Config = None,
+    pretrained: FilePath | None = None,
+    min_protein_length: int = Decoding.min_protein_length,
+    force: bool = False,
     overwrite: bool = False,
     threads: int | None = None,
     progress: Progress | None = None,
@@ -63,6 +68,12 @@ def annotate(
         Files of evidence, each of which may be "TRACK=FILE".
     config : path, dict or Settings, optional
         The settings of training.
+    pretrained : path, optional
+        A file from `pretrain`, in place of the network and weights that ship with the package.
+    min_protein_length : int, optional
+        Shorter proteins are left out, unless evidence supports them.
+    force : bool, optional
+        Go on where the genes are likely to be wrong. It never replaces a file.
     overwrite : bool, optional
         Also replace files that phylocrf did not make, or that have been changed since.
     threads : int, optional
@@ -83,17 +94,31 @@ def annotate(
     settings, relatives, evidence = load_settings(config), dict(informants or {}), as_paths(evidence)
     outputs = [name for name in _OUTPUTS if relatives or name not in (ALIGNMENT, TREE)]
     config_file = [path for path in input_paths([config]) if path.is_file()]
-    inputs = [genome, genes, *relatives.values(), *evidence, *config_file]
+    inputs = [genome, genes, pretrained, *relatives.values(), *evidence, *config_file]
     with Steps(output, outputs, inputs, overwrite) as steps, ExitStack() as stack:
         folder, threads = steps.folder, threads or usable_cores()
-        job = _Job(genome, relatives, target, genes, evidence, settings, folder, stack, threads, progress)
+        job = _Job(
+            genome,
+            relatives,
+            target,
+            genes,
+            evidence,
+            settings,
+            pretrained,
+            min_protein_length,
+            force,
+            folder,
+            stack,
+            threads,
+            progress,
+        )
         sources = contents([genome, *evidence])
         if relatives:
             steps.run([ALIGNMENT], [target, list(relatives), contents([genome, *relatives.values()])], job.align)
             steps.run([TREE], folder / ALIGNMENT, job.build_tree)
             sources += contents([folder / ALIGNMENT, folder / TREE])
-        steps.run([MODEL], [sources, contents([genes]), settings], job.train)
-        steps.run([GENES, PROTEINS], [sources, folder / MODEL], job.predict)
+        steps.run([MODEL], [sources, contents([genes, pretrained]), settings, force], job.train)
+        steps.run([GENES, PROTEINS], [sources, folder / MODEL, min_protein_length, force], job.predict)
         steps.run([REPORT], [sources, folder / MODEL, folder / GENES], job.report)
         return read_genes(folder / GENES)
 
@@ -108,6 +133,9 @@ class _Job:
     genes: FilePath | None
     evidence: list[FilePath]
     settings: Settings
+    pretrained: FilePath | None
+    min_protein_length: int
+    force: bool
     folder: Path
     stack: ExitStack
     threads: int
@@ -124,8 +152,8 @@ class _Job:
         return self.stack.enter_context(dataset)
 
     def align(self, maf: Path) -> None:
-        if self.genes or self.evidence:  # aligning may take hours, so find a mistake in these first
-            check(genome=self.genome, genes=self.genes, evidence=self.evidence, config=self.settings)
+        # Aligning may take hours, so find any other mistake first.
+        check(genome=self.genome, genes=self.genes, evidence=self.evidence, config=self.settings, force=self.force)
         align(self.genome, self.informants, maf, target=self.target, threads=self.threads, progress=self.progress)
 
     def build_tree(self, newick: Path) -> None:
@@ -134,14 +162,28 @@ class _Job:
             print(tree.newick(), file=stream)
 
     def train(self, model: Path) -> None:
-        known = self.dataset.read_genes(self.genes, self.settings.code) if self.genes else None
-        fit(self.dataset, known, self.settings, threads=self.threads, progress=self.progress).save(model)
+        settings = with_genetic_code(self.settings, self.dataset, self.force)
+        known = self.dataset.read_genes(self.genes, settings.code) if self.genes else None
+        fit(
+            self.dataset,
+            known,
+            settings,
+            pretrained=self.pretrained,
+            force=self.force,
+            threads=self.threads,
+            progress=self.progress,
+        ).save(model)
 
     def predict(self, gff3: Path, proteins: Path) -> None:
         model = Model.load(self.folder / MODEL)
-        predict_dataset(model, self.dataset, threads=self.threads, progress=self.progress).write(
-            gff3, proteins=proteins
-        )
+        predict_dataset(
+            model,
+            self.dataset,
+            min_protein_length=self.min_protein_length,
+            force=self.force,
+            threads=self.threads,
+            progress=self.progress,
+        ).write(gff3, proteins=proteins)
 
     def report(self, html: Path) -> None:
         model, predicted, dataset = Model.load(self.folder / MODEL), read_genes(self.folder / GENES), self.dataset

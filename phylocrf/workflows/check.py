@@ -12,8 +12,12 @@ from phylocrf.formats.files import FilePath
 from phylocrf.genome.genes import Gene
 from phylocrf.genome.genetic_code import GeneticCode
 from phylocrf.genome.region import Hint
+from phylocrf.prediction.assembly import check_hard_mask
 from phylocrf.prediction.inputs import check_inputs, open_inputs
+from phylocrf.prediction.organelles import nuclear_sequences
+from phylocrf.prediction.suitability import suited
 from phylocrf.predictor import Model
+from phylocrf.training.inputs import open_for_training
 
 
 @dataclass(frozen=True)
@@ -66,6 +70,7 @@ def check(
     evidence: Paths = (),
     config: Config = None,
     model: Model | FilePath | None = None,
+    force: bool = False,
 ) -> Report:
     """Say whether the inputs of `train` or `predict` fit together, and what is in them.
 
@@ -87,6 +92,8 @@ def check(
         The settings of training.
     model : Model or path, optional
         Check the inputs for predicting with this model, not for training.
+    force : bool, optional
+        Do not refuse a hard mask, a wrong genetic code or a model that does not fit.
 
     Returns
     -------
@@ -102,12 +109,14 @@ def check(
         model = Model.load(model) if isinstance(model, str | os.PathLike) else model
         with open_inputs(model, genome, alignment, tree, target, evidence) as (fitting, dataset):
             check_inputs(fitting, dataset)
+            suited(fitting, dataset, force)
+            nuclear_sequences(dataset, model.code, force)
             return _report(dataset, genes, model.code)
-    code = load_settings(config).code
-    with Dataset.open(
-        genome=genome, alignment=alignment, tree=tree, target=target, evidence=evidence, code=code
-    ) as dataset:
-        return _report(dataset, genes, code)
+    inputs = {"genome": genome, "alignment": alignment, "tree": tree, "target": target, "evidence": evidence}
+    with open_for_training(load_settings(config), force, **inputs) as (dataset, settings):
+        check_hard_mask(dataset, force)
+        nuclear_sequences(dataset, settings.code, force)
+        return _report(dataset, genes, settings.code)
 
 
 def _report(dataset: Dataset, genes: FilePath | None, code: GeneticCode) -> Report:

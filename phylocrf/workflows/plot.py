@@ -37,6 +37,7 @@ def plot(
     target: str | None = None,
     evidence: Paths = (),
     output: FilePath | None = None,
+    force: bool = False,
     threads: int | None = None,
 ) -> Figure:
     """Draw one locus, with what the model sees and predicts there.
@@ -61,6 +62,8 @@ def plot(
         Files of evidence, each of which may be "TRACK=FILE".
     output : path, optional
         A .png, .svg or .pdf file to save it to.
+    force : bool, optional
+        Draw even if the model does not fit the genome.
     threads : int, optional
         By default, all the cores that the process may use.
 
@@ -85,7 +88,7 @@ def plot(
         if span.end - span.start > MAX_WIDTH:
             raise InputError(f"region {region}: at most {MAX_WIDTH:,} bases can be drawn")
         reference = {"reference": dataset.read_genes(genes, model.code)} if genes else {}
-        locus = look_at(fitting, dataset, span, threads)
+        locus = look_at(fitting, dataset, span, threads, force)
     figure = draw_locus(replace(locus, genes={**reference, **locus.genes}))
     if output:
         with atomic(output) as draft:
@@ -93,8 +96,8 @@ def plot(
     return figure
 
 
-def look_at(model: GeneModel, dataset: Dataset, span: Span, threads: int | None) -> Locus:
-    prediction = predict_dataset(model, dataset, regions=span, posteriors=True, threads=threads)
+def look_at(model: GeneModel, dataset: Dataset, span: Span, threads: int | None, force: bool = True) -> Locus:
+    prediction = predict_dataset(model, dataset, regions=span, posteriors=True, force=force, threads=threads)
     probability = np.hstack([values for _, values in prediction.coding_probability()])
     region = dataset.region([span], model.informants)
     aligned = model.informants and model.settings.features.phylogeny and ALIGNMENT in dataset.inputs(span.sequence)

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from phylocrf.training.unsupervised.repeats import Copies
 
 import phylocrf
 from phylocrf.config import load_settings
@@ -17,7 +18,6 @@ from phylocrf.training.data import blocks
 from phylocrf.training.data.completeness import filled_in
 from phylocrf.training.data.examples import Example, Screened
 from phylocrf.training.sensors import networks
-from phylocrf.training.unsupervised.repeats import Copies
 from phylocrf.training.weights.priors import usual_weight
 from tests.sensors.test_sensors import strands_of
 

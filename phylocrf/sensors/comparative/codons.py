@@ -37,8 +37,10 @@ _BY_CLASS = {name: _at_middle(counts) for name, counts in zip(_CLASSES, _COUNTS,
 
 @dataclass(frozen=True)
 class Codons(Sensor):
+    family = "codons"
+    priors = {"log_odds": (0.1, 0.05), "nonsense": (-1.0, 0.25), "*": (0.0, 0.08)}
     cross_fitted = True
-    needs = ALIGNMENT
+    reads = ALIGNMENT
 
     classes: np.ndarray
     """uint8 (64 * 64,): the class of the change from one codon to another."""
@@ -111,15 +113,15 @@ def _keep_new(
     changes: np.ndarray,
     target: np.ndarray,
     nearest: np.ndarray,
-    own: np.ndarray,
+    informant: np.ndarray,
     seen: np.ndarray,
 ) -> int:
-    """Keep the positions whose `own` codon has no bit in `seen` yet, set it, note their changes, and count them."""
+    """Keep the positions where the informant's codon is not yet `seen`, mark it, note the changes, and count them."""
     count = 0
     for i in positions:
-        bit = np.uint64(1) << np.uint64(own[i])
+        bit = np.uint64(1) << np.uint64(informant[i])
         positions[count] = i
-        changes[count] = NO_CODON * (target[i] if nearest[i] == NO_CODON else nearest[i]) + own[i]
+        changes[count] = NO_CODON * (target[i] if nearest[i] == NO_CODON else nearest[i]) + informant[i]
         count += (seen[i] & bit == 0) & (target[i] != NO_CODON)
         seen[i] |= bit
     return count

@@ -37,7 +37,15 @@ _INTRON = {f"intron_{name}": table for name, table in _tables().items() if name.
 
 @dataclass(frozen=True)
 class Gaps(Sensor):
-    needs = ALIGNMENT
+    family = "gaps"
+    priors = {
+        "coding_aligned_0.5": (0.3, 0.25),
+        "coding_aligned_1": (1.0, 0.25),
+        "coding_any_frameshift": (-0.5, 0.25),
+        "coding_frameshift_votes": (-1.0, 0.25),
+        "*": (0.0, 0.25),
+    }
+    reads = ALIGNMENT
 
     def terms(self, strand: Strand) -> Iterator[Term]:
         pile = strand.pileup

@@ -21,6 +21,7 @@ COLUMN_FEATURES = ("periodicity", "conservation", "intron")
 CONSERVED = Label.INTERGENIC + 1
 """After the labels' models comes one of sequence that is as conserved as an exon but has no codons."""
 
+_PRIORS = {"periodicity": (0.1, 0.05), "conservation": (0.1, 0.05), "*": (0.0, 0.1)}
 _SAMPLED = 6000  # columns for each label, on each strand of a training block
 # Conserved non-coding elements are about 50 bases long and cover about a twentieth of a genome.
 _LEAVING, _ENTERING = 0.02, 0.001
@@ -30,8 +31,10 @@ _ELEMENT_ODDS = np.arange(-_STEPS, _STEPS + 1) * -_STEP
 
 @dataclass(frozen=True)
 class Phylogeny(Sensor):
+    family = "phylogeny"
+    priors = _PRIORS
     log_odds = ("periodicity", "conservation", "conserved_noncoding")
-    needs = ALIGNMENT
+    reads = ALIGNMENT
 
     models: tuple[SubstitutionModel, ...]
     elements: bool
@@ -76,9 +79,12 @@ class Phylogeny(Sensor):
 class LatentPhylogeny(Sensor):
     """The latent-variable PhyloCRF: each branch's potential is raised to a weight of its own for each label."""
 
+    family = "latent"
+    tallied = False
+    priors = _PRIORS
     screens = False
     log_odds = ("periodicity", "conservation")
-    needs = ALIGNMENT
+    reads = ALIGNMENT
 
     models: tuple[SubstitutionModel, ...]
     branch_weights: np.ndarray | None
@@ -104,7 +110,7 @@ def column_gradient(
 ) -> np.ndarray:
     """(branches, models): the derivative by the branch weights of the sum of `uses` times the sites' scores."""
     by_label = label_marginals(sites, uses, len(columns.index))
-    by_pattern = np.column_stack([np.bincount(columns.index, own, len(columns.patterns)) for own in by_label])
+    by_pattern = np.column_stack([np.bincount(columns.index, label, len(columns.patterns)) for label in by_label])
     by_model = _contrasts(columns.index, np.eye(len(pruning.models))).table(weights)
     coefficients = by_pattern @ by_model.T
     return pruning.branch_weight_gradient(columns.patterns, np.where(np.abs(coefficients) > 1e-7, coefficients, 0))

@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from phylocrf.formats.evidence.records import TRANSCRIPTS
 from phylocrf.genome.intervals import paint_sum
 from phylocrf.genome.region import Hint
 from phylocrf.grammar.sites import SiteKind, Sites
@@ -26,7 +27,9 @@ _TABLES = {
     "beside_deeply_covered": (_HERE == 0) * np.interp(_NEAR, (2, 5), (0, 1)),
 }
 # Per hundred bases.
-_CODING, _INTRON = ({f"{state}_{name}": own / 100 for name, own in _TABLES.items()} for state in ("coding", "intron"))
+_CODING, _INTRON = (
+    {f"{state}_{name}": table / 100 for name, table in _TABLES.items()} for state in ("coding", "intron")
+)
 # Coverage stops at a splice site. It goes on past a start or a stop, and would else draw the exon into the UTR.
 _STRETCHES = {
     SiteKind.START: (-600, -300, -150, -50, 0),
@@ -38,6 +41,18 @@ _STRETCHES = {
 
 @dataclass(frozen=True)
 class Coverage(TrackSensor):
+    family = "coverage"
+    reads = TRANSCRIPTS
+    priors = {
+        "coding_covered": (1.0, 1.5),
+        "intron_covered": (-0.5, 1.5),
+        "donor_covered_from_-20": (1.0, 1.5),
+        "donor_covered_from_0": (-1.0, 1.5),
+        "acceptor_covered_from_-20": (-1.0, 1.5),
+        "acceptor_covered_from_0": (1.0, 1.5),
+        "*": (0.0, 1.5),
+    }
+
     def terms(self, strand: Strand) -> Iterator[Term]:
         records = strand.records(self.track, Hint.COVERAGE)
         if not len(records):

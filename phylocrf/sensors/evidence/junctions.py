@@ -10,6 +10,7 @@ from functools import partial
 
 import numpy as np
 
+from phylocrf.formats.evidence.records import TRANSCRIPTS
 from phylocrf.genome.intervals import interval_keys, look_up, paint_max
 from phylocrf.genome.region import Hint
 from phylocrf.grammar.sites import SIGNALS, SiteKind, Sites
@@ -54,21 +55,39 @@ _CODING, _INTRON = _spliced_out("coding"), _spliced_out("intron")
 
 @dataclass(frozen=True)
 class Junctions(TrackSensor):
+    family = "junctions"
+    reads = TRANSCRIPTS
+    priors = {
+        "intron_reads_4": (1.0, 1.0),
+        "intron_reads_30*": (2.0, 1.0),
+        "intron_share_of_rival_0.6": (2.0, 1.0),
+        "intron_share_of_rival_1": (3.0, 1.0),
+        "intron_share_of_locus_0.03": (0.5, 1.0),
+        "intron_share_of_locus_*": (2.0, 1.0),
+        "donor_expressed_30": (-1.5, 1.0),
+        "donor_expressed_300": (-3.0, 1.0),
+        "coding_spliced_out_reads_30*": (-1.0, 1.0),
+        "*": (0.0, 1.0),
+    }
+
     def terms(self, strand: Strand) -> Iterator[Term]:
-        own, opposite = (strand.records(self.track, Hint.INTRON, side) for side in (1, -1))
-        over = paint_max(len(strand), own["start"], own["end"], own["value"])
+        junctions, opposite = (strand.records(self.track, Hint.INTRON, side) for side in (1, -1))
+        over = paint_max(len(strand), junctions["start"], junctions["end"], junctions["value"])
         near, near_opposite = (
             strand.deepest(records["start"], records["end"], records["value"], (-_LOCUS, _LOCUS))
-            for records in (own, opposite)
+            for records in (junctions, opposite)
         )
         beside = {
-            name: strand.deepest(own[end], own[end], own["value"], reach) for name, (end, reach) in _BESIDE.items()
+            name: strand.deepest(junctions[end], junctions[end], junctions["value"], reach)
+            for name, (end, reach) in _BESIDE.items()
         }
         yield AtBases(log_levels(over, _LEVELS) * _LEVELS + log_levels(near, _LEVELS), _CODING, _INTRON)
 
         def at_junctions(sites: Sites, rows: np.ndarray) -> dict[str, np.ndarray]:
             starts, ends = sites.junctions[rows - len(sites.kinds)].T
-            reads = look_up(interval_keys(own["start"], own["end"]), own["value"], interval_keys(starts, ends))
+            reads = look_up(
+                interval_keys(junctions["start"], junctions["end"]), junctions["value"], interval_keys(starts, ends)
+            )
             rival = np.maximum(np.maximum(over[starts], over[ends - 1]), 1e-9)
             around = np.maximum(np.maximum(near[starts], near[ends - 1]), 1e-9)
             columns = {
@@ -85,7 +104,7 @@ class Junctions(TrackSensor):
             inside = np.minimum(positions, len(strand) - 1)
             columns = _curve("expressed", near[inside], _READS) | _curve("opposite", near_opposite[inside], _READS[::2])
             if kind in (SiteKind.DONOR, SiteKind.ACCEPTOR):
-                reads = _reads_at(strand, self.track, kind, positions)
+                reads = strand.support(self.track, kind, positions)
                 columns |= {"supported": reads > 0} | _curve("share", reads / np.maximum(near[inside], 1), _SHARES)
             else:
                 for name, reads in beside.items():
@@ -96,10 +115,3 @@ class Junctions(TrackSensor):
         yield AtSites.named("junctions", at_junctions)
         for kind in SIGNALS:
             yield AtSites.named(kind, partial(at_signal, kind))
-
-
-def _reads_at(strand: Strand, track: str, kind: SiteKind, positions: np.ndarray) -> np.ndarray:
-    """The reads of all junctions that use each site, and of hints at the site alone."""
-    hint, side = (Hint.DONOR, "start") if kind is SiteKind.DONOR else (Hint.ACCEPTOR, "end")
-    records = np.concatenate([strand.records(track, Hint.INTRON), strand.records(track, hint)])
-    return look_up(records[side], records["value"], positions)

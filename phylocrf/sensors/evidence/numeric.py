@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 
+from phylocrf.formats.evidence.records import NUMBERS
 from phylocrf.genome.intervals import paint_max
 from phylocrf.genome.region import Hint
 from phylocrf.grammar.strand import Strand
@@ -25,12 +26,16 @@ _CODING, _INTRON = (
 
 @dataclass(frozen=True)
 class Numbers(TrackSensor):
+    family = "numbers"
+    reads = NUMBERS
+    priors = {"*": (0.0, 3.0)}
+
     quantiles: np.ndarray
 
     @classmethod
     def tally(cls, strand: Strand, labels: Labels) -> dict[str, np.ndarray]:
         values = {track: strand.records(track, Hint.NUMBER)["value"] for track in strand.evidence}
-        return {track: own[:: len(own) // _SAMPLED + 1] for track, own in values.items()}
+        return {track: numbers[:: len(numbers) // _SAMPLED + 1] for track, numbers in values.items()}
 
     @classmethod
     def fit(cls, tallies: Sequence[dict[str, np.ndarray]], options: FitOptions) -> Self:

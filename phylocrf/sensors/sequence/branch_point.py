@@ -21,6 +21,8 @@ _ROUNDS = 15
 
 @dataclass(frozen=True)
 class BranchPoint(Sensor):
+    family = "branch_point"
+    priors = {"*": (0.6, 0.25)}
     screens = False
 
     odds: np.ndarray
@@ -61,5 +63,5 @@ def _windows(strand: Strand, acceptors: np.ndarray) -> np.ndarray:
 def _composition(hexamers: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """(6, 4): the share of each base at each place."""
     counts = np.bincount(hexamers.ravel(), weights.ravel(), (NO_CODON + 1) ** 2).reshape(NO_CODON + 1, -1)
-    by_base = np.array([np.bincount(own, counts[:NO_CODON, :NO_CODON].ravel()) for own in _BASES]) + 1
+    by_base = np.array([np.bincount(place, counts[:NO_CODON, :NO_CODON].ravel()) for place in _BASES]) + 1
     return by_base / by_base.sum(axis=1, keepdims=True)

@@ -47,7 +47,7 @@ def train_networks(inputs: np.ndarray, truth: np.ndarray, offsets: np.ndarray, l
     random, (rows, width), count = np.random.default_rng(0), inputs.shape, learns.shape[1]
     mean = inputs.sum(axis=0) / np.float32(max(rows, 1))
     first, second = (
-        random.standard_normal(own, np.float32) / 20 for own in ((width, count * _HIDDEN), (count, _HIDDEN))
+        random.standard_normal(shape, np.float32) / 20 for shape in ((width, count * _HIDDEN), (count, _HIDDEN))
     )
     bias, constant = np.zeros(count * _HIDDEN, np.float32), np.zeros(count, np.float32)
     adam = _Adam((first, second, bias, constant), _PRECISION / max(rows, 1))
@@ -55,7 +55,7 @@ def train_networks(inputs: np.ndarray, truth: np.ndarray, offsets: np.ndarray, l
         (random.random((_MASKS + _BATCH, size), np.float32) > rate) / np.float32(1 - rate)
         for size, rate in ((width, _INPUT_DROPOUT), (count * _HIDDEN, _HIDDEN_DROPOUT))
     )
-    truth, offsets, learns = (own.astype(np.float32) for own in (truth, offsets, learns))
+    truth, offsets, learns = (array.astype(np.float32) for array in (truth, offsets, learns))
     steps = max(_EPOCHS * rows // _BATCH, _FEWEST_STEPS) if rows else 0
     for step, batch in enumerate(np.resize(random.permutation(np.tile(np.arange(rows), _EPOCHS)), (steps, _BATCH))):
         masks = slice(at := random.integers(_MASKS), at + _BATCH)
@@ -66,7 +66,7 @@ def train_networks(inputs: np.ndarray, truth: np.ndarray, offsets: np.ndarray, l
         adam.step(gradients, _RATE * min(1, 2 - 2 * step / steps))
     bias -= mean @ first
     units = np.arange(count * _HIDDEN).reshape(count, _HIDDEN)
-    return [Network(first[:, own].copy(), bias[own], second[k], float(constant[k])) for k, own in enumerate(units)]
+    return [Network(first[:, unit].copy(), bias[unit], second[k], float(constant[k])) for k, unit in enumerate(units)]
 
 
 def batch_gradients(
@@ -95,16 +95,16 @@ def logistic(log_odds: np.ndarray) -> np.ndarray:
 class _Adam:
     def __init__(self, parameters: Sequence[np.ndarray], decay: float) -> None:
         self.parameters, self._decay, self._steps = parameters, decay, 0
-        self._momenta, self._squares = ([np.zeros_like(own) for own in parameters] for _ in range(2))
+        self._momenta, self._squares = ([np.zeros_like(array) for array in parameters] for _ in range(2))
 
     def step(self, gradients: Sequence[np.ndarray], rate: float) -> None:
         self._steps += 1
         rate *= (1 - 0.99**self._steps) ** 0.5
-        for own, gradient, momentum, square in zip(
+        for array, gradient, momentum, square in zip(
             self.parameters, gradients, self._momenta, self._squares, strict=True
         ):
-            if own.ndim == 2:
-                gradient += self._decay * own
+            if array.ndim == 2:
+                gradient += self._decay * array
             momentum += 0.1 * (gradient - momentum)
             square += 0.01 * (gradient * gradient - square)
-            own -= rate * momentum / (np.sqrt(square) + 1e-7)
+            array -= rate * momentum / (np.sqrt(square) + 1e-7)

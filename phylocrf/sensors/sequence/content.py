@@ -28,6 +28,8 @@ _POOLING = np.exp(-0.5 * np.subtract.outer(np.arange(_LEVELS), np.arange(_LEVELS
 
 @dataclass(frozen=True)
 class Content(Sensor):
+    family = "content"
+    priors = {"coding": (0.4, 0.15), "intron": (0.2, 0.1)}
     cross_fitted = True
     log_odds = ("coding",)
 
@@ -73,15 +75,15 @@ def _symbols(strand: Strand) -> np.ndarray:
 @kernel
 def _slide(bases: np.ndarray, pieces: np.ndarray, levels: np.ndarray) -> None:
     for piece in range(len(pieces)):
-        own, out = bases[pieces[piece, 0] : pieces[piece, 1]], levels[pieces[piece, 0] : pieces[piece, 1]]
+        sequence, out = bases[pieces[piece, 0] : pieces[piece, 1]], levels[pieces[piece, 0] : pieces[piece, 1]]
         # Running counts, which stand still for _REACH places before the first base and after the last.
-        strong, known = np.zeros(len(own) + 2 * _REACH, np.int32), np.zeros(len(own) + 2 * _REACH, np.int32)
+        strong, known = np.zeros(len(sequence) + 2 * _REACH, np.int32), np.zeros(len(sequence) + 2 * _REACH, np.int32)
         strong_total = known_total = 0
-        for i in range(len(own) + _REACH - 1):
-            base = own[i] if i < len(own) else N
+        for i in range(len(sequence) + _REACH - 1):
+            base = sequence[i] if i < len(sequence) else N
             strong_total += (base == C) | (base == G)
             known_total += base != N
             strong[i + _REACH + 1], known[i + _REACH + 1] = strong_total, known_total
-        for i in range(len(own)):
+        for i in range(len(sequence)):
             share = (strong[i + 2 * _REACH] - strong[i]) / max(known[i + 2 * _REACH] - known[i], 1)
             out[i] = min(max((share - _LOWEST_GC) / _GC_STEP, 0.0), _LEVELS - 1.0)

@@ -19,6 +19,9 @@ _LEANING = 300.0
 
 @dataclass(frozen=True)
 class Flanks(Sensor):
+    family = "flanks"
+    on_by_default = False
+    priors = {"*": (0.1, 0.08)}
     screens = False
     cross_fitted = True
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -26,6 +27,17 @@ _CUT = -5.0
 
 @dataclass(frozen=True)
 class Lengths(Sensor):
+    family = "lengths"
+    tallied = False
+    priors = {
+        "log_probability": (1.0, 0.15),
+        "single": (1.0, 0.5),
+        "initial": (0.5, 0.5),
+        "internal": (-1.0, 0.5),
+        "intron": (-0.5, 0.5),
+        "per_coding_kb": (7.0, 3.0),
+        "*": (0.0, 0.5),
+    }
     log_odds = ("log_probability",)
 
     shortest_intron: int
@@ -66,7 +78,17 @@ class Lengths(Sensor):
             )
 
     def slot_columns(self, horizon: int, curves: bool) -> dict[str, np.ndarray]:
-        """Each feature's value in each slot. `curves` adds a free curve in log length to each distribution."""
+        """Each feature's value in each slot, by its full name. `curves` adds a free curve in log length."""
+        if (horizon, curves) not in self._slot_columns:
+            columns = self._tabulate(horizon, curves)
+            self._slot_columns[horizon, curves] = {f"{self.family}.{name}": column for name, column in columns.items()}
+        return self._slot_columns[horizon, curves]
+
+    @cached_property
+    def _slot_columns(self) -> dict[tuple[int, bool], dict[str, np.ndarray]]:
+        return {}
+
+    def _tabulate(self, horizon: int, curves: bool) -> dict[str, np.ndarray]:
         columns = {"log_probability": self._log_probability(horizon)}
 
         def add(name: str, segments: Sequence[Segment], values: np.ndarray | float = 1) -> None:

@@ -21,8 +21,8 @@ HEXAMERS = (NO_CODON + 1) ** 2
 
 def hexamer_log_odds(counts: np.ndarray, background: np.ndarray, leaning: float) -> np.ndarray:
     """A table over `Strand.hexamers` from two arrays of their counts. It is 0 wherever a base is unknown."""
-    own, other = (
+    foreground, other = (
         log_conditionals(table.reshape(NO_CODON + 1, -1)[:NO_CODON, :NO_CODON].ravel(), leaning)
         for table in (counts, background)
     )
-    return np.pad((own - other).reshape(NO_CODON, NO_CODON), (0, 1)).ravel()
+    return np.pad((foreground - other).reshape(NO_CODON, NO_CODON), (0, 1)).ravel()

@@ -15,8 +15,10 @@ _PER_HUNDRED = np.array([0, 0.01])
 
 @dataclass(frozen=True)
 class Mask(Sensor):
+    family = "mask"
+    priors = {"coding": (-1.0, 1.0), "*": (0.0, 1.0)}
     screens = False
-    needs = MASK
+    reads = MASK
 
     def terms(self, strand: Strand) -> Iterator[Term]:
         yield AtBases(strand.masked.astype(np.uint16), {"coding": _PER_HUNDRED}, {"intron": _PER_HUNDRED})

@@ -8,9 +8,8 @@ from typing import ClassVar, Self
 import numpy as np
 
 from phylocrf.compiled import kernel
-from phylocrf.genome.genetic_code import NO_CODON, codons_at
-from phylocrf.genome.region import A, C, G, T
-from phylocrf.genome.rules import START_CODON
+from phylocrf.genome.genetic_code import CODONS, NO_CODON, codons_at
+from phylocrf.genome.rules import MOTIFS
 from phylocrf.grammar.sites import SIGNALS, SiteKind, Sites
 from phylocrf.grammar.strand import Strand
 from phylocrf.sensors.sensor import FitOptions, Labels, Sensor
@@ -19,6 +18,8 @@ from phylocrf.sensors.terms import AtSites, Term
 
 WINDOWS = {SiteKind.START: (-9, 6), SiteKind.DONOR: (-3, 8), SiteKind.ACCEPTOR: (-26, 2), SiteKind.STOP: (-3, 4)}
 """The bases that each model covers, relative to the site."""
+MOTIF_OFFSETS = {SiteKind.START: 0, SiteKind.DONOR: 0, SiteKind.ACCEPTOR: -2, SiteKind.STOP: -3}
+"""Where each motif begins, relative to its site."""
 
 _LEANING = 40.0
 # At most exp(this) of the true sites can score lower, if the models are right. In practice it is about 1 in 1,000.
@@ -29,6 +30,8 @@ _DECOYS = 4000
 
 @dataclass(frozen=True)
 class Signals(Sensor):
+    family = "signals"
+    priors = {"*": (0.7, 0.3)}
     cross_fitted = True
     log_odds: ClassVar[tuple[str, ...]] = tuple(kind.name.lower() for kind in SIGNALS)
 
@@ -51,7 +54,7 @@ class Signals(Sensor):
         tables, rarities = [], []
         for of_kind in zip(*tallies, strict=True):
             counts, decoys, bases = (np.sum(part, axis=0) for part in zip(*of_kind, strict=True))
-            true, false = (np.array([log_conditionals(row[:NO_CODON], _LEANING) for row in own]) for own in counts)
+            true, false = (np.array([log_conditionals(row[:NO_CODON], _LEANING) for row in table]) for table in counts)
             tables.append(np.pad(true - false, ((0, 0), (0, 1))))
             rarities.append(np.log(bases / (decoys + 1)))
         return cls(tuple(tables), np.array(rarities))
@@ -81,16 +84,20 @@ class Signals(Sensor):
 
 def motifs(strand: Strand, kind: SiteKind) -> np.ndarray:
     """The site of every ATG, GT or GC, AG, or stop codon."""
-    first, second = strand.bases[:-1], strand.bases[1:]
-    if kind is SiteKind.START:
-        return np.flatnonzero(strand.codons == START_CODON)
-    if kind is SiteKind.DONOR:
-        return np.flatnonzero((first == G) & ((second == T) | (second == C)))
-    if kind is SiteKind.ACCEPTOR:
-        return np.flatnonzero((first == A) & (second == G)) + 2
-    return (
-        np.flatnonzero(np.any([strand.codons == stop for stop in np.flatnonzero(strand.code.is_stop).tolist()], 0)) + 3
-    )
+    if kind is SiteKind.STOP:
+        triplets = strand.code.is_stop
+    else:
+        triplets = np.array([codon.startswith(MOTIFS[kind.name.lower()]) for codon in (*CODONS, "")])
+    return _find(strand.codons, triplets) - MOTIF_OFFSETS[kind]
+
+
+@kernel
+def _find(codons: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    found, count = np.empty(len(codons) + 1, np.int64), np.uint64(0)
+    for at in range(len(codons)):
+        found[count] = at
+        count += np.uint64(wanted[codons[at]])
+    return found[:count]
 
 
 def _count(strand: Strand, kind: SiteKind, positions: np.ndarray) -> np.ndarray:

@@ -28,6 +28,9 @@ _STRETCHES = np.array([-120, -80, -50, -30, -20, -12, *range(-7, 8), 12, 20, 30,
 class SiteNetworks(Sensor):
     """They see the bases around the site, the triplets of its flanks, and the stops and ATGs in its frame."""
 
+    family = "sites"
+    tallied = False
+    priors = {"*": (0.8, 0.2)}
     screens = False
 
     networks: tuple[Network, ...]
@@ -64,7 +67,8 @@ class SiteNetworks(Sensor):
 class AlignedSiteNetworks(SiteNetworks):
     """They see where the informants are aligned, differ and have gaps, at the site and either side of it."""
 
-    needs = ALIGNMENT
+    family = "aligned_sites"
+    reads = ALIGNMENT
 
     @staticmethod
     def inputs(strand: Strand, kind: SiteKind, positions: np.ndarray, phases: np.ndarray) -> np.ndarray:

@@ -1,43 +1,47 @@
-"""Judge how much an annotation lacks, and fill it in with predictions for the sensors to learn from."""
+"""Judge how much an annotation lacks, and whether it lacks a whole kind of gene."""
 
+from collections import defaultdict
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from phylocrf.genome.genes import Gene
 from phylocrf.training.data.examples import Example
 
-# Predicted genes whose exons are on average this likely teach the sensors; the spans of the others are unknown.
-_CONFIDENT = 0.5
-# Most shorter predictions are fragments or chance. A model that learned from them would find ever more.
-_SHORTEST = 300
-# Only a prediction as long as an ordinary gene, and with an exon this certain, is proof of a gene.
-_CERTAIN, _ORDINARY = 0.95, 600
+# Even a finished annotation lacks some of what looks like a gene, mostly transposons and pseudogenes.
+_COMPLETE = 0.85
+# Only a prediction with an exon this certain is proof of a gene, and then only if it is as long as an ordinary one.
+_CERTAIN, _SHORTEST, _ORDINARY = 0.9, 300, 600
+_LONG = 1000
+# A kind is lacking if, of at least so many sure predictions of that kind, under this share are known.
+_ENOUGH, _LACKING = 12, 0.25
 
 
-def completeness(examples: Sequence[Example], predictions: Sequence[list[Gene]]) -> float:
-    """The share of the surest predictions that the annotation knows of."""
-    known = [
-        _is_known(example, gene)
-        for example, genes in zip(examples, predictions, strict=True)
-        for gene in genes
-        if max(gene.transcripts[0].exon_posteriors) > _CERTAIN and gene.transcripts[0].coding_length > _ORDINARY
-    ]
-    return (sum(known) + 1) / (len(known) + 1)
+class Completeness(NamedTuple):
+    share: float
+    """Of the surest predictions, those that the annotation knows of."""
+    lacking: list[str]
+    """The kinds of gene of which it has next to none."""
+
+    @property
+    def is_complete(self) -> bool:
+        return self.share >= _COMPLETE and not self.lacking
 
 
-def filled_in(example: Example, predicted: list[Gene]) -> Example:
-    new = [gene for gene in predicted if not _is_known(example, gene)]
-    genes = sorted((*example.genes, *filter(_is_confident, new)), key=lambda gene: gene.start)
-    doubtful = ((gene.start, gene.end) for gene in new if not _is_confident(gene))
-    return Example(example.block, tuple(genes), (*example.unknown, *doubtful))
-
-
-def _is_confident(gene: Gene) -> bool:
-    transcript = gene.transcripts[0]
-    whole = not transcript.partial and transcript.coding_length >= _SHORTEST
-    return whole and bool(np.mean(transcript.exon_posteriors) > _CONFIDENT)
-
-
-def _is_known(example: Example, gene: Gene) -> bool:
-    return example.annotates(gene) or example.doubts(gene)
+def judge(examples: Sequence[Example], predictions: Sequence[list[Gene]]) -> Completeness:
+    """The predictions must come from a model that has not learned the annotation's tastes."""
+    known: dict[str, list[bool]] = defaultdict(list)
+    for example, genes in zip(examples, predictions, strict=True):
+        for gene in genes:
+            best = gene.transcripts[0]
+            if max(best.exon_posteriors) > _CERTAIN and best.coding_length >= _SHORTEST and not best.partial:
+                kinds = [
+                    "spliced" if best.introns else "single-exon",
+                    "long" if best.coding_length > _LONG else "short",
+                ]
+                for kind in (*kinds, *["ordinary"] * (best.coding_length > _ORDINARY)):
+                    known[kind].append(example.annotates(gene) or example.doubts(gene))
+    ordinary = known.pop("ordinary", [])
+    lacking = [kind for kind, flags in sorted(known.items()) if len(flags) >= _ENOUGH and np.mean(flags) < _LACKING]
+    return Completeness((sum(ordinary) + 1) / (len(ordinary) + 1), lacking)

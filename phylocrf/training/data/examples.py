@@ -15,14 +15,13 @@ from phylocrf.genome.region import SPACER, N
 from phylocrf.genome.rules import defect
 from phylocrf.genome.windows import evenly_spread
 from phylocrf.grammar.segments import SEGMENT_BETWEEN, Segment
-from phylocrf.grammar.sites import AFTER, BEFORE, CUTS, INTERGENIC, SIGNALS, SiteKind, Sites
+from phylocrf.grammar.sites import CUTS, SIGNALS, SiteKind, Sites
 from phylocrf.grammar.strand import Strand
 from phylocrf.sensors.sensor import Label, Labels
 from phylocrf.training.data.blocks import Block
 
 # A gene that the grammar cannot express may really begin or end a little outside its annotation.
 _UNKNOWN_FLANK = 150
-_BOUNDS_GENE = (BEFORE == INTERGENIC) != (AFTER == INTERGENIC)
 
 Signal = tuple[SiteKind, int, int]
 """A site's kind, position and phase."""
@@ -36,11 +35,7 @@ class Agreement:
     required: np.ndarray
     """An annotated start or stop, or a splice site that all isoforms share."""
     wrong: np.ndarray
-    """Within an annotated gene, but not of it."""
-    novel: np.ndarray
-    """Outside the annotation, and so wrong if that is complete."""
-    novel_ends: np.ndarray
-    """Novel, and the first or last site of a gene."""
+    """Of no annotated gene, and in no unknown stretch outside one."""
 
 
 @dataclass(frozen=True)
@@ -59,9 +54,11 @@ class Example:
     @cached_property
     def known_signals(self) -> tuple[dict[SiteKind, np.ndarray], ...]:
         """For each strand, the positions of the annotated signals."""
-        by_strand = ({signal for gene in self._isoforms(side) for own in gene for signal in own} for side in (0, 1))
+        by_strand = (
+            {signal for gene in self._isoforms(side) for isoform in gene for signal in isoform} for side in (0, 1)
+        )
         return tuple(
-            {kind: np.unique(np.array([at for own, at, _ in signals if own is kind], int)) for kind in SIGNALS}
+            {kind: np.unique(np.array([at for other, at, _ in signals if other is kind], int)) for kind in SIGNALS}
             for signals in by_strand
         )
 
@@ -94,13 +91,19 @@ class Example:
         required: set[Signal] = set()
         for isoforms in self._isoforms(side):
             annotated.update(*isoforms)
-            required.update(set(isoforms[0]).intersection(*isoforms), (own[end] for own in isoforms for end in (0, -1)))
+            required.update(
+                set(isoforms[0]).intersection(*isoforms), (isoform[end] for isoform in isoforms for end in (0, -1))
+            )
         keys = _key(sites.kinds, sites.positions.astype(np.int64), sites.phases)
-        is_annotated, is_required = (np.isin(keys, [_key(*signal) for signal in own]) for own in (annotated, required))
-        in_gene, in_unknown = (_within(sites.positions, self._on(side, own)) for own in (self.gene_spans, self.unknown))
+        is_annotated, is_required = (
+            np.isin(keys, [_key(*signal) for signal in some]) for some in (annotated, required)
+        )
+        in_gene, in_unknown = (
+            _within(sites.positions, self._on(side, spans)) for spans in (self.gene_spans, self.unknown)
+        )
         wrong = in_gene & ~is_annotated & np.isin(sites.kinds, SIGNALS)
         novel = ~in_gene & ~in_unknown & np.isin(sites.kinds, SIGNALS + CUTS)
-        flags = (is_annotated, is_required, wrong, novel, novel & _BOUNDS_GENE[sites.kinds])
+        flags = (is_annotated, is_required, wrong | novel)
         return Agreement(*(np.pad(flag, (0, len(sites.junctions))) for flag in flags))
 
     def segments(self) -> Iterator[tuple[Segment, int]]:
@@ -126,7 +129,7 @@ class Example:
         """By strand, gene and isoform."""
         return [
             [
-                [_signals(self._on(side, own.exons)) for own in gene.transcripts]
+                [_signals(self._on(side, isoform.exons)) for isoform in gene.transcripts]
                 for gene in self.genes
                 if gene.strand == sign
             ]
@@ -136,11 +139,10 @@ class Example:
 
 @dataclass(frozen=True)
 class Screened:
-    """The sites of an example that pass, and what the screen's features make of them."""
+    """The sites of an example that pass, and their marginals under the screen."""
 
     sites: tuple[Sites, Sites]
     marginals: tuple[np.ndarray, np.ndarray]
-    genes: list[Gene]
 
 
 def label_blocks(
@@ -158,9 +160,11 @@ def label_blocks(
             piece = (span.start + offset, span.end + offset)
             for start, end, gene in by_sequence[span.sequence]:
                 if start < span.end and end > span.start:
-                    moved = Gene(gene.name, tuple(own.moved("", offset) for own in gene.transcripts))
-                    defects = [_defect(own, piece, bases, code) for own in moved.transcripts]
-                    if legal := tuple(own for own, fault in zip(moved.transcripts, defects, strict=True) if not fault):
+                    moved = Gene(gene.name, tuple(isoform.moved("", offset) for isoform in gene.transcripts))
+                    defects = [_defect(isoform, piece, bases, code) for isoform in moved.transcripts]
+                    if legal := tuple(
+                        isoform for isoform, fault in zip(moved.transcripts, defects, strict=True) if not fault
+                    ):
                         usable.append(replace(moved, transcripts=legal))
                     else:
                         reasons[defects[0]] += 1
@@ -174,29 +178,23 @@ def label_blocks(
     return examples, dict(reasons.most_common())
 
 
-def richest(examples: Sequence[Example], genes: int, bases: float = np.inf) -> list[int]:
-    """The indices of the examples densest in genes, until each set of inputs has so many genes or bases."""
-    order = sorted(range(len(examples)), key=lambda index: -len(examples[index].genes) / len(examples[index].block))
-    return _first(examples, order, genes, bases)
+def count_genes(examples: Iterable[Example]) -> int:
+    return sum(len(example.genes) for example in examples)
 
 
 def fair_sample(examples: Sequence[Example], genes: int) -> list[int]:
-    """Likewise, but spread evenly over the genome."""
-    return _first(examples, evenly_spread(len(examples)), genes, np.inf)
-
-
-def _first(examples: Sequence[Example], order: Iterable[int], genes: int, bases: float) -> list[int]:
+    """The indices of examples that are spread evenly over the genome, until each set of inputs has so many genes."""
     chosen: list[int] = []
-    for index in order:
-        alike = [examples[own] for own in chosen if examples[own].block.inputs >= examples[index].block.inputs]
-        if sum(len(own.genes) for own in alike) < genes and sum(len(own.block) for own in alike) < bases:
+    for index in evenly_spread(len(examples)):
+        alike = (examples[other] for other in chosen if examples[other].block.inputs >= examples[index].block.inputs)
+        if count_genes(alike) < genes:
             chosen.append(index)
     return sorted(chosen)
 
 
 def without_overlaps(genes: Iterable[Gene]) -> tuple[tuple[Gene, ...], list[Gene]]:
     """The genes that one parse can hold, longest protein first, in order of position; and the rest."""
-    by_length = sorted(genes, key=lambda gene: -max(own.coding_length for own in gene.transcripts))
+    by_length = sorted(genes, key=lambda gene: -max(isoform.coding_length for isoform in gene.transcripts))
     taken = np.zeros(max((gene.end for gene in by_length), default=0), bool)
     kept: list[Gene] = []
     rest: list[Gene] = []

@@ -1,18 +1,23 @@
-"""The first step of training: fit each sensor alone, on all the data and again without each fold."""
+"""Fit each sensor alone, on all the data and again without each fold."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self
 
+from phylocrf.genome.region import ALIGNMENT
 from phylocrf.grammar.strand import both_strands
+from phylocrf.model.pretrained import GENOME, GENOME_WITHOUT_NETWORK, START
 from phylocrf.model.scoring import RegionFeatures, Sensors
-from phylocrf.sensors.registry import COUNTED_FAMILIES, FAMILIES, TRACK_FAMILIES
-from phylocrf.sensors.sensor import FitOptions, Sensor
+from phylocrf.sensors.sensor import FAMILIES, FitOptions, Sensor, TrackSensor
 from phylocrf.sensors.sequence.lengths import Lengths
 from phylocrf.training.context import TrainingContext
 from phylocrf.training.data.blocks import FOLDS
-from phylocrf.training.data.examples import Example
+from phylocrf.training.data.examples import Example, count_genes
+
+FEWEST_GENES = 50
+"""Sensors that are fitted to fewer genes do worse than the pretrained network alone."""
+_FEWEST_ALIGNED = 30  # the alignment is used only if so many genes, or half of them all, are on aligned sequences
 
 
 @dataclass(frozen=True)
@@ -20,20 +25,46 @@ class CrossFit:
     final: Sensors
     held_out: tuple[Sensors, ...]
     """For each fold, sensors that have not seen it. Weights trained on these trust them no more than they deserve."""
+    table: str
+    """The table of pretrained weights that goes with these sensors."""
+
+    @property
+    def inputs(self) -> frozenset[str]:
+        return frozenset(sensor.needs for sensor in self.final.families.values()) - {""}
 
     def features(self, example: Example) -> RegionFeatures:
-        return RegionFeatures(example.block.region(), self.held_out[example.block.fold].given(example.block.inputs))
+        block = example.block
+        return RegionFeatures(block.region(), self.held_out[block.fold].given(block.inputs), block.memos)
 
-    def with_sensor(self, name: str, final: Sensor, held_out: Sequence[Sensor]) -> "CrossFit":
-        old, new = (self.final, *self.held_out), (final, *held_out)
+    def with_sensor(self, name: str, final: Sensor, held_out: Sequence[Sensor] = ()) -> Self:
+        """By default the sensor serves every fold too."""
+        old, new = (self.final, *self.held_out), (final, *(held_out or [final] * FOLDS))
         first, *rest = (
-            replace(own, families={**own.families, name: sensor}) for own, sensor in zip(old, new, strict=True)
+            replace(sensors, families={**sensors.families, name: sensor})
+            for sensors, sensor in zip(old, new, strict=True)
         )
-        return CrossFit(first, tuple(rest))
+        return replace(self, final=first, held_out=tuple(rest))
+
+
+def first_sensors(context: TrainingContext) -> CrossFit:
+    """Those that need no genes of this genome."""
+    sensors = context.pretrained.first_model(context.code).sensors
+    return CrossFit(sensors, (sensors,) * FOLDS, START)
 
 
 def fit_sensors(context: TrainingContext, examples: Sequence[Example]) -> CrossFit:
-    chosen = _chosen(context, frozenset().union(*(example.block.inputs for example in examples)))
+    """All but the site networks."""
+    chosen = _chosen(context, examples)
+    if context.uses_network and count_genes(examples) < FEWEST_GENES:
+        fitted = first_sensors(context)
+        chosen = {name: choice for name, choice in chosen.items() if issubclass(choice[0], TrackSensor)}
+    else:
+        sensors = Sensors(
+            context.code, context.relatives, {"lengths": fit_lengths(examples, context.settings.uses("lengths"))}
+        )
+        fitted = CrossFit(sensors, (sensors,) * FOLDS, GENOME if context.uses_network else GENOME_WITHOUT_NETWORK)
+        if context.uses_network:
+            fitted = fitted.with_sensor("pretrained", context.pretrained.network)
 
     def tally(example: Example) -> dict[str, list[Any]]:
         strands = both_strands(example.block.region(), context.code, context.relatives)
@@ -44,44 +75,52 @@ def fit_sensors(context: TrainingContext, examples: Sequence[Example]) -> CrossF
             if needs in {"", *example.block.inputs}
         }
 
-    tallies = list(context.each("counting", tally, examples))
-    empty = Sensors(context.code, context.relatives, {"lengths": _fit_lengths(context, examples)})
-    fitted = CrossFit(empty, (empty,) * FOLDS)
+    tallies, settings = list(context.each("counting", tally, examples)), context.settings
+    options = FitOptions(
+        context.code, context.relatives, settings.substitution_model, settings.rates, settings.generative
+    )
     for name, (family, needs) in chosen.items():
-        settings = context.settings
-        options = FitOptions(
-            context.code, context.relatives, settings.substitution_model, settings.rates, settings.generative, needs
-        )
-        by_fold = [
-            (example.block.fold, own)
-            for example, both in zip(examples, tallies, strict=True)
-            for own in both.get(name, ())
+        folded = [
+            (example.block.fold, counts)
+            for example, by_name in zip(examples, tallies, strict=True)
+            for counts in by_name.get(name, ())
         ]
-        final = family.fit([own for _, own in by_fold], options)
-        without = ([own for other, own in by_fold if other != fold] for fold in range(FOLDS))
+        options = replace(options, track=needs)
+        final = family.fit([counts for _, counts in folded], options)
+        without = ([counts for other, counts in folded if other != fold] for fold in range(FOLDS))
         held_out = [family.fit(rest, options) if family.cross_fitted and rest else final for rest in without]
         fitted = fitted.with_sensor(name, final, held_out)
     return fitted
 
 
-def _chosen(context: TrainingContext, inputs: frozenset[str]) -> Mapping[str, tuple[type[Sensor], str]]:
-    """Each sensor's name, family and input. Signals pick the candidates, so they are fitted even if switched off."""
-    offered = {name: (name, needs) for needs, names in COUNTED_FAMILIES.items() for name in names}
-    offered |= {
-        f"{name}:{track}": (name, track) for track, kind in context.tracks.items() for name in TRACK_FAMILIES[kind]
-    }
-    return {"signals": (FAMILIES["signals"], "")} | {
-        name: (FAMILIES[family], needs)
-        for name, (family, needs) in offered.items()
-        if needs in {"", *inputs} and getattr(context.settings.features, family)
-    }
-
-
-def _fit_lengths(context: TrainingContext, examples: Sequence[Example]) -> Lengths:
+def fit_lengths(examples: Sequence[Example], explicit: bool = True) -> Lengths:
     observed = defaultdict(list)
     for segment, length in (pair for example in examples for pair in example.segments()):
         observed[segment].append(length)
     genic = sum(gene.end - gene.start for example in examples for gene in example.genes)
-    return Lengths.of(
-        observed, sum(len(example.block) for example in examples) - genic, bool(context.settings.features.lengths)
-    )
+    return Lengths.of(observed, sum(len(example.block) for example in examples) - genic, explicit)
+
+
+def enough_aligned(examples: Sequence[Example]) -> bool:
+    aligned = count_genes(example for example in examples if ALIGNMENT in example.block.inputs)
+    return aligned > min(_FEWEST_ALIGNED, count_genes(examples) / 2)
+
+
+def _chosen(context: TrainingContext, examples: Sequence[Example]) -> Mapping[str, tuple[type[Sensor], str]]:
+    """Each sensor's name, family and input. Signals pick the candidates, so they are fitted even if switched off."""
+    inputs = frozenset().union(*(example.block.inputs for example in examples))
+    inputs = inputs if enough_aligned(examples) else inputs - {ALIGNMENT}
+
+    def sensors_of(family: type[Sensor]) -> Iterable[tuple[str, str]]:
+        if issubclass(family, TrackSensor):
+            return (
+                (f"{family.family}:{track}", track) for track, kind in context.tracks.items() if kind == family.reads
+            )
+        return [(family.family, family.reads)] if family.reads in {"", *inputs} else []
+
+    return {
+        name: (family, needs)
+        for key, family in sorted(FAMILIES.items())
+        if family.tallied and (context.settings.uses(key) or key == "signals")
+        for name, needs in sensors_of(family)
+    }

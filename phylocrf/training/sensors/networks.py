@@ -8,13 +8,14 @@ import numpy as np
 from phylocrf.genome.region import ALIGNMENT
 from phylocrf.grammar.sites import SIGNALS, SiteKind
 from phylocrf.grammar.strand import both_strands
-from phylocrf.sensors.registry import FAMILIES
+from phylocrf.model.pretrained import START
+from phylocrf.sensors.sensor import FAMILIES
 from phylocrf.sensors.sequence.classifier import Network, average, train_networks
 from phylocrf.sensors.sequence.site_networks import SiteNetworks
 from phylocrf.training.context import TrainingContext
 from phylocrf.training.data.blocks import FOLDS
 from phylocrf.training.data.examples import Example, Screened
-from phylocrf.training.sensors.crossfit import CrossFit
+from phylocrf.training.sensors.crossfit import CrossFit, enough_aligned
 
 _DECOYS = 50_000  # of all four kinds together
 # A decoy is drawn in proportion to this power of its marginal, so that the networks study what the screen gets wrong.
@@ -35,16 +36,16 @@ def fit_site_networks(
     context: TrainingContext, fitted: CrossFit, examples: Sequence[Example], screened: Sequence[Screened]
 ) -> CrossFit:
     """The networks that see the alignment learn what those that see the sequence leave unexplained."""
-    offered = ["sites", "aligned_sites"] if any(ALIGNMENT in own.block.inputs for own in examples) else ["sites"]
-    names = [name for name in offered if getattr(context.settings.features, name)]
-    if not names:
+    offered = ["sites", "aligned_sites"] if enough_aligned(examples) else ["sites"]
+    names = [name for name in offered if context.settings.uses(name)]
+    if not names or fitted.table == START:
         return fitted
     families = [cast(type[SiteNetworks], FAMILIES[name]) for name in names]
     lessons: dict[SiteKind, list[_Lessons]] = {kind: [] for kind in SIGNALS}
     tasks = list(zip(examples, screened, _drawn(screened), strict=True))
     for found in context.each("reading sites", lambda task: list(_lessons(context, families, *task)), tasks):
-        for kind, own in found:
-            lessons[kind].append(own)
+        for kind, some in found:
+            lessons[kind].append(some)
     by_kind = list(context.each("training site classifiers", lambda kind: _learn(families, lessons.pop(kind)), SIGNALS))
     for name, family, networks in zip(names, families, zip(*by_kind, strict=True), strict=True):
         final = family(tuple(average(of_kind) for of_kind in networks))
@@ -55,10 +56,10 @@ def fit_site_networks(
 def _drawn(screened: Sequence[Screened]) -> list[list[np.ndarray]]:
     """By example and strand, whether each site is among the _DECOYS drawn beyond those that the screen believes in."""
     random = np.random.default_rng(0)
-    priorities = [[own**_FOCUS / (1 - random.random(len(own))) for own in passed.marginals] for passed in screened]
-    believed = sum(own.sum() for passed in screened for own in passed.marginals)
-    lowest = np.sort(np.concatenate([own for both in priorities for own in both]))[-_DECOYS - int(believed) :][0]
-    return [[own >= lowest for own in both] for both in priorities]
+    priorities = [[side**_FOCUS / (1 - random.random(len(side))) for side in passed.marginals] for passed in screened]
+    believed = sum(side.sum() for passed in screened for side in passed.marginals)
+    lowest = np.sort(np.concatenate([side for both in priorities for side in both]))[-_DECOYS - int(believed) :][0]
+    return [[side >= lowest for side in both] for both in priorities]
 
 
 def _lessons(
@@ -71,12 +72,12 @@ def _lessons(
     """The annotated sites, and the decoys that were drawn."""
     for side, strand in enumerate(both_strands(example.block.region(), context.code, context.relatives)):
         sites, agreement = passed.sites[side], example.agreement(passed.sites[side], side)
-        decoys = (agreement.wrong | agreement.novel) & drawn[side]
+        decoys = agreement.wrong & drawn[side]
         used = (agreement.annotated | decoys)[: len(sites.kinds)] & ~sites.minor
         for kind in SIGNALS:
             rows = sites.rows[kind][used[sites.rows[kind]]]
             folds, aligned = (
-                np.full(len(rows), own) for own in (example.block.fold, ALIGNMENT in example.block.inputs)
+                np.full(len(rows), value) for value in (example.block.fold, ALIGNMENT in example.block.inputs)
             )
             inputs = [family.inputs(strand, kind, sites.positions[rows], sites.phases[rows]) for family in families]
             yield kind, _Lessons(agreement.annotated[rows], folds, aligned, inputs)

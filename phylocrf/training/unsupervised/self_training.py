@@ -1,73 +1,143 @@
-"""Label a genome that has no annotation: seed, then decode and refit on the confident genes until they settle."""
+"""Label sequence whose genes are not known: predict, refit the sensors on the confident genes, and predict again."""
 
 import logging
 from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
 
 from phylocrf.errors import InputError
-from phylocrf.genome.genes import Interval
+from phylocrf.genome.genes import Gene, Interval
 from phylocrf.genome.region import ALIGNMENT
 from phylocrf.grammar.strand import both_strands
-from phylocrf.model.scoring import SCREEN
+from phylocrf.model.decoding import Decoding, decode
+from phylocrf.model.pretrained import START
+from phylocrf.model.scoring import FINAL, Scorer
 from phylocrf.training.context import TrainingContext
-from phylocrf.training.data.blocks import FOLDS, Block
-from phylocrf.training.data.completeness import filled_in
-from phylocrf.training.data.examples import Example, richest, without_overlaps
-from phylocrf.training.sensors.crossfit import CrossFit, fit_sensors
-from phylocrf.training.unsupervised.repeats import Copies
-from phylocrf.training.unsupervised.seeds import long_frames, usual_lengths, usual_signals
-from phylocrf.training.weights.priors import usual_weight
+from phylocrf.training.data.copies import Repeats
+from phylocrf.training.data.examples import Example, Screened, count_genes, without_overlaps
+from phylocrf.training.sensors.crossfit import CrossFit, first_sensors, fit_sensors
+from phylocrf.training.sensors.networks import fit_site_networks
+from phylocrf.training.unsupervised.seeds import long_frames
+from phylocrf.training.weights.priors import UsualWeights, usual_weights
 from phylocrf.training.weights.screening import screen
 
-logger = logging.getLogger(__name__)
+log = logging.getLogger(__name__)
 
-_FEWEST_GENES = 40
-_MOST_ROUNDS = 8
-_SETTLED = 0.95  # the share of the exons that a round leaves as they were
-_SAMPLE_SEEDS = 600  # the rounds before the last need only the blocks that hold so many seeds
-
-
-def label_itself(context: TrainingContext, blocks: Sequence[Block]) -> list[Example]:
-    """Confident genes are known, doubtful ones unknown, and the rest is intergenic, as are high-copy genes."""
-    copies = Copies(both_strands(block.region(), context.code, None) for block in blocks)
-
-    def seeded(number: int) -> Example:
-        block = blocks[number]
-        frames = long_frames(both_strands(block.region(), context.code, context.relatives), ALIGNMENT in block.inputs)
-        return Example(block, without_overlaps(gene for gene in frames if not copies.is_high(number, gene))[0])
-
-    def relabelled(fitted: CrossFit, numbers: Sequence[int], introns_known: bool = True) -> list[Example]:
-        blank = [Example(blocks[number], ()) for number in numbers]
-        screened = screen(context, fitted, blank, {frozenset(): _weights(fitted, blank, introns_known)})
-        labelled = [
-            filled_in(example, [gene for gene in own.genes if not copies.is_high(number, gene)])
-            for number, example, own in zip(numbers, blank, screened, strict=True)
-        ]
-        return _enough(labelled, "confident genes")
-
-    seeds = _enough(
-        list(context.each("seeding", seeded, range(len(blocks)))), "open reading frames that look like genes"
-    )
-    fitted = fit_sensors(context, seeds)
-    for name, usual in (("signals", usual_signals(fitted.final.signals)), ("lengths", usual_lengths())):
-        fitted = fitted.with_sensor(name, usual, [usual] * FOLDS)
-    sample = richest(seeds, _SAMPLE_SEEDS)
-    examples, rounds, kept = relabelled(fitted, sample, introns_known=False), 1, 0.0
-    while rounds < _MOST_ROUNDS and kept < _SETTLED:
-        following = relabelled(fit_sensors(context, examples), sample)
-        share = len(_exons(examples) & _exons(following)) / len(_exons(following))
-        if share < kept:
-            break  # The model has begun to follow its own mistakes.
-        examples, rounds, kept = following, rounds + 1, share
-    seed_count = sum(len(own.genes) for own in seeds)
-    logger.info("self-training from %d seeds: round %d kept %.0f%% of the exons", seed_count, rounds, 100 * kept)
-    return relabelled(fit_sensors(context, examples), range(len(blocks)))
+_FEWEST_SEEDS = 40
+_QUICK_ROUNDS = 3  # without the network, so many rounds with no site networks come first
+_ROUNDS = 1
+_SETTLED = 0.5  # the last round must leave this share of the exons as they were
+# Predicted genes whose exons are on average this likely teach the sensors. Most shorter ones are fragments or chance.
+_CONFIDENT, _SHORTEST = 0.5, 300
+# Whatever a parse with so low a threshold calls a gene is not taught as intergenic.
+_POSSIBLE = Decoding(threshold=0.1)
 
 
-def _weights(fitted: CrossFit, examples: Sequence[Example], introns_known: bool) -> dict[str, float]:
-    names = [*fitted.final.slot_columns(SCREEN)]
-    for example in {example.block.inputs: example for example in examples}.values():
-        names += [name for _, _, own, _ in fitted.features(example).terms(SCREEN) for name in own]
-    return {name: usual_weight(name) for name in names if introns_known or name != "content.intron"}
+class SelfTraining:
+    """On examples that hold the known genes, if there are any."""
+
+    def __init__(self, context: TrainingContext, examples: Sequence[Example]) -> None:
+        self.context, self.examples = context, examples
+        self._repeats = Repeats(example.block.dataset.region(example.block.spans, ()).bases for example in examples)
+        fitted = first_sensors(context) if context.uses_network else self._seeded_sensors()
+        self.first_genes = self._predict(fitted, [example.without(context.tracks) for example in examples])
+        """For each example, the genes and then all that may be genes, by a model that has learned no preferences."""
+
+    def labelled(self, closed: int = 0) -> list[Example]:
+        """Confident genes join the known ones, but for the first `closed` examples. Doubtful ones become unknown."""
+        context, labelled = self.context, self._filled_in(self.first_genes, closed)
+        for _ in range(0 if context.uses_network else _QUICK_ROUNDS):
+            labelled = self._filled_in(self._predict(fit_sensors(context, _enough(labelled)), labelled), closed)
+        before = labelled
+        for _ in range(_ROUNDS):
+            fitted, usual, screened = fit_all_sensors(context, labelled)
+            if fitted.table == START:
+                return labelled
+            before, labelled = labelled, self._filled_in(predict(context, fitted, usual, labelled, screened), closed)
+        kept = len(_exons(before) & _exons(labelled)) / max(len(_exons(labelled)), 1)
+        log.info("self-training found %s confident genes", f"{count_genes(labelled) - count_genes(self.examples):,}")
+        if kept < _SETTLED and not context.force:
+            raise InputError(
+                f"self-training does not settle: its last round kept only {kept:.0%} of the exons. Give known genes, "
+                "proteins or RNA-seq, or go on with --force"
+            )
+        return labelled
+
+    def _seeded_sensors(self) -> CrossFit:
+        """Content from the known genes and long open reading frames, with the pooled signals and lengths."""
+        context = self.context
+
+        def seeded(number: int) -> Example:
+            example = self.examples[number]
+            strands = both_strands(example.block.region(), context.code, context.relatives)
+            frames = long_frames(strands, ALIGNMENT in example.block.inputs)
+            new = (gene for gene in frames if not (example.annotates(gene) or self._repeats.is_high_copy(number, gene)))
+            return replace(example, genes=without_overlaps((*example.genes, *new))[0])
+
+        seeds = self.examples
+        if count_genes(seeds) < _FEWEST_SEEDS:
+            seeds = list(context.each("seeding", seeded, range(len(seeds))))
+        fitted = fit_sensors(context, seeds if count_genes(self.examples) else _enough(seeds))
+        return fitted.with_sensor("signals", context.pretrained.signals).with_sensor(
+            "lengths", context.pretrained.lengths
+        )
+
+    def _predict(self, fitted: CrossFit, examples: Sequence[Example]) -> list[tuple[list[Gene], list[Gene]]]:
+        usual = usual_weights(self.context, fitted, examples)
+        return predict(self.context, fitted, usual, examples, screen(self.context, fitted, usual, examples))
+
+    def _filled_in(self, predictions: Sequence[tuple[list[Gene], list[Gene]]], closed: int) -> list[Example]:
+        """High-copy genes are taken for transposons, and count as intergenic."""
+
+        def filled(number: int) -> Example:
+            genes, possible = (
+                [gene for gene in some if not self._repeats.is_high_copy(number, gene)] for some in predictions[number]
+            )
+            return filled_in(self.examples[number], genes, possible)
+
+        return [*self.examples[:closed], *map(filled, range(closed, len(self.examples)))]
+
+
+def fit_all_sensors(
+    context: TrainingContext, examples: Sequence[Example], lenient: bool = False
+) -> tuple[CrossFit, UsualWeights, list[Screened]]:
+    """The sensors, the usual weights for them, and the sites of each example that pass the screen."""
+    fitted = fit_sensors(context, examples)
+    screened = screen(context, fitted, usual_weights(context, fitted, examples), examples, lenient)
+    fitted = fit_site_networks(context, fitted, examples, screened)
+    return fitted, usual_weights(context, fitted, examples), screened
+
+
+def predict(
+    context: TrainingContext,
+    fitted: CrossFit,
+    usual: UsualWeights,
+    examples: Sequence[Example],
+    screened: Sequence[Screened],
+) -> list[tuple[list[Gene], list[Gene]]]:
+    """For each example, by sensors that have not seen it: its genes, and all that may be genes."""
+
+    def one(index: int) -> tuple[list[Gene], list[Gene]]:
+        features = fitted.features(examples[index])
+        graph = features.graph(screened[index].sites, FINAL)
+        scorer = Scorer(features.sensors, FINAL, usual.given(examples[index].block.inputs).final)
+        scores = scorer.node_scores(features, graph), scorer.slot_scores
+        return decode(graph, *scores, Decoding()).genes, decode(graph, *scores, _POSSIBLE).genes
+
+    return list(context.each("labelling", one, range(len(examples))))
+
+
+def filled_in(example: Example, predicted: Sequence[Gene], possible: Sequence[Gene] = ()) -> Example:
+    new = [gene for gene in predicted if _is_confident(gene) and not (example.annotates(gene) or example.doubts(gene))]
+    filled = replace(example, genes=tuple(sorted((*example.genes, *new), key=lambda gene: gene.start)))
+    spans = {(gene.start, gene.end) for gene in (*predicted, *possible)}.difference(filled.gene_spans)
+    return replace(filled, unknown=(*example.unknown, *sorted(spans)))
+
+
+def _is_confident(gene: Gene) -> bool:
+    best = gene.transcripts[0]
+    return not best.partial and best.coding_length >= _SHORTEST and bool(np.mean(best.exon_posteriors) > _CONFIDENT)
 
 
 def _exons(examples: Sequence[Example]) -> set[tuple[int, Interval]]:
@@ -75,10 +145,10 @@ def _exons(examples: Sequence[Example]) -> set[tuple[int, Interval]]:
     return {(number, exon) for number, gene in genes for exon in gene.transcripts[0].exons}
 
 
-def _enough(examples: list[Example], what: str) -> list[Example]:
-    if (count := sum(len(own.genes) for own in examples)) < _FEWEST_GENES:
+def _enough(examples: Sequence[Example]) -> Sequence[Example]:
+    if (count := count_genes(examples)) < _FEWEST_SEEDS:
         raise InputError(
-            f"too little signal to train without an annotation: {count} {what}, where {_FEWEST_GENES} are needed. "
-            "Give more sequence, or some known genes with --genes"
+            f"too little signal to train without the pretrained network: {count} likely genes, where {_FEWEST_SEEDS} "
+            "are needed. Give more sequence, or known genes with --genes"
         )
     return examples

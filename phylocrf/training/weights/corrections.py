@@ -1,84 +1,156 @@
-"""Weights and calibration for each combination of inputs, so that a model predicts well from whatever it is given."""
+"""Fit the base weights and a correction for each input, so that a model predicts well from whatever it is given."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from itertools import product
 
+import numpy as np
+
 from phylocrf.genome.region import ALIGNMENT, MASK
-from phylocrf.model.calibration import Calibration
-from phylocrf.model.gene_model import WeightSet
 from phylocrf.model.scoring import FINAL
+from phylocrf.model.weight_sets import Correction, WeightSet, as_corrections, scaled, weights_for
 from phylocrf.sensors.comparative.phylogeny import LatentPhylogeny
 from phylocrf.training.context import TrainingContext
-from phylocrf.training.data.blocks import FOLDS
-from phylocrf.training.data.examples import Example, fair_sample
+from phylocrf.training.data.examples import count_genes, fair_sample
 from phylocrf.training.sensors.crossfit import CrossFit
 from phylocrf.training.weights.feature_matrix import FeatureMatrix
-from phylocrf.training.weights.fit import blended, fit_weights, generative_weights, likelihood_of, tempered
+from phylocrf.training.weights.fit import (
+    Group,
+    fit_changes,
+    generative_weights,
+    inflated,
+    inflation_by,
+    likelihood_of,
+    tempering,
+)
 from phylocrf.training.weights.latent import LatentLikelihood, fit_branch_weights
 from phylocrf.training.weights.objective import LossSettings
-from phylocrf.training.weights.screening import Screens
-from phylocrf.training.weights.validation import best_trust, calibrate
+from phylocrf.training.weights.priors import UsualWeights
+from phylocrf.training.weights.validation import calibrate, judge, trusted
 
-# An input is given weights only if the sequences that have it hold this many genes, or half of them all.
-_FEWEST_GENES = 30
-# Situations that lack an input are trained on this many genes, which is plenty for a hundred or so weights.
+# Weights for sequences that lack an input are fitted on this many genes, which is plenty for a hundred or so.
 _FALLBACK_GENES = 1200
+_FEWEST_GENES = 10  # an input that reaches fewer known genes keeps its usual correction
 
 
-def situations(examples: Sequence[Example]) -> list[frozenset[str]]:
-    """The best informed first: with and without the alignment, the mask and the evidence.
-
-    With both alignment and mask, as far as there are any, also without each track and with each alone.
-    """
-    present = frozenset().union(*(example.block.inputs for example in examples))
-    tracks = present - {ALIGNMENT, MASK}
-    some = [*(tracks - {track} for track in sorted(tracks)), *({track} for track in sorted(tracks))]
-    combined = [present, *(present - tracks | own for own in some)]
-    combined += (present.difference(*lacking) for lacking in product(([], [ALIGNMENT]), ([], tracks), ([], [MASK])))
-    enough = min(_FEWEST_GENES, _genes(examples) / 2)
-    return [
-        inputs
-        for inputs in dict.fromkeys(combined)
-        if _genes(own for own in examples if own.block.inputs >= inputs) >= enough
-    ]
+def plain_input_sets(fitted: CrossFit) -> list[frozenset[str]]:
+    """With and without the alignment and the mask, the best informed first."""
+    choices = [([name], ()) for name in (ALIGNMENT, MASK) if name in fitted.inputs]
+    return [frozenset().union(*choice) for choice in product(*choices)]
 
 
-def fit_situations(
-    context: TrainingContext,
-    fitted: CrossFit,
-    matrices: Sequence[FeatureMatrix],
-    wanted: Sequence[frozenset[str]],
-    screens: Screens,
-    loss_settings: LossSettings,
-    known: Mapping[frozenset[str], WeightSet],
-) -> tuple[CrossFit, dict[frozenset[str], WeightSet]]:
-    """The `known` situations and the `wanted` ones. Those with evidence need their like without it to be known."""
-    sample = [matrices[index] for index in fair_sample([matrix.example for matrix in matrices], _FALLBACK_GENES)]
-    trained = dict(known)
-    for inputs in context.counted("fitting weights", wanted):
-        likelihood = likelihood_of(context, fitted.final, matrices if inputs == wanted[0] else sample, FINAL, inputs)
-        screen_weights = dict(screens[inputs - {MASK}])
-        if not context.settings.train_weights:
-            weights = screen_weights = generative_weights(context, fitted.final.given(inputs))
-        else:
-            weights = fit_weights(context, likelihood, loss_settings, rounds=3)
+def fit_plain(
+    context: TrainingContext, fitted: CrossFit, usual: UsualWeights, matrices: Sequence[FeatureMatrix]
+) -> tuple[CrossFit, list[Correction]]:
+    """The base, and the corrections for the alignment and the mask."""
+    settings, examples = context.settings, [matrix.example for matrix in matrices]
+    sample, loss_settings = (
+        [matrices[index] for index in fair_sample(examples, _FALLBACK_GENES)],
+        LossSettings(settings.margin),
+    )
+    wanted: dict[frozenset[str], WeightSet] = {}
+    for inputs in context.counted("fitting weights", plain_input_sets(fitted)):
+        if inputs and count_genes(example for example in examples if example.block.inputs >= inputs) < _FEWEST_GENES:
+            wanted[inputs] = usual.given(inputs)
+            continue
+        likelihood = likelihood_of(context, fitted.final, sample if wanted else matrices, FINAL, inputs)
+        screen, weights = usual.given(inputs).parts[:2]
+        if settings.train_weights:
+            groups = [Group(likelihood, {"": 1})]
+            prior = inflated(usual.prior(likelihood.names, weights, settings.prior_width), settings.margin)
+            weights = fit_changes(groups, {"": prior}, loss_settings)[""]
             latent = fitted.final.families.get("latent")
             if isinstance(latent, LatentPhylogeny) and latent.branch_weights is None and ALIGNMENT in inputs:
                 weights, latent = fit_branch_weights(
-                    LatentLikelihood(context, latent, likelihood, loss_settings), weights
+                    LatentLikelihood(context, latent, likelihood, loss_settings), weights, prior
                 )
-                fitted = fitted.with_sensor("latent", latent, [latent] * FOLDS)
-            if loss_settings.margin:
-                weights = tempered(likelihood, weights)
-            if plain := known.get(inputs.difference(context.tracks)):
-                trust = best_trust(likelihood, plain.final, weights, loss_settings)
-                weights = blended(plain.final, weights, trust)
-                screen_weights = blended(plain.screen, screen_weights, trust)
-        # Its own predictions cannot tell a model how often it is right.
-        calibration = Calibration() if context.self_trained else calibrate(likelihood, weights, loss_settings)
-        trained[inputs] = WeightSet(tuple(sorted(inputs)), screen_weights, weights, calibration)
-    return fitted, trained
+                fitted = fitted.with_sensor("latent", latent)
+            weights = scaled(weights, tempering(groups, {"": weights}) if settings.margin else 1)
+        else:
+            screen = weights = generative_weights(context, fitted.final.given(inputs))
+        wanted[inputs] = WeightSet(screen, weights, calibrate(judge(likelihood, weights)))
+    return fitted, as_corrections(wanted)
 
 
-def _genes(examples: Iterable[Example]) -> int:
-    return sum(len(example.genes) for example in examples)
+def fit_tracks(
+    context: TrainingContext,
+    fitted: CrossFit,
+    usual: UsualWeights,
+    plain: Sequence[Correction],
+    matrices: Sequence[FeatureMatrix],
+) -> list[Correction]:
+    """One correction for each track, all in one fit. Tracks are dropped at random, so that any subset of them works."""
+    settings, tracks = context.settings, sorted(fitted.inputs.intersection(context.tracks))
+    by_inputs, random = defaultdict(list), np.random.default_rng(0)
+    for matrix in matrices:
+        if present := sorted(matrix.example.block.inputs.intersection(tracks)):
+            dropped = random.permutation(present)[1:][random.random(len(present) - 1) < random.random() ** 2]
+            by_inputs[(matrix.example.block.inputs & fitted.inputs).difference(dropped)].append(matrix)
+    if (
+        not settings.train_weights
+        or count_genes(matrix.example for some in by_inputs.values() for matrix in some) < _FEWEST_GENES
+    ):
+        return [change for change in usual.corrections if set(change.inputs) & set(tracks)]
+    inflation = inflation_by(settings.margin)
+    groups = [
+        Group(
+            likelihood_of(context, fitted.final, some, FINAL, inputs),
+            dict.fromkeys(sorted(inputs.intersection(tracks)), 1),
+            weights_for(plain, inputs).final,
+        )
+        for inputs, some in by_inputs.items()
+    ]
+    starts = {track: usual.given([track]) - usual.given([]) for track in tracks}
+    priors = {
+        track: inflated(
+            usual.prior(_changed_by(track, groups), starts[track].final, settings.prior_width), settings.margin
+        )
+        for track in tracks
+    }
+    inflated_groups = [replace(group, base=scaled(group.base, inflation)) for group in groups]
+    changes = fit_changes(inflated_groups, priors, LossSettings(settings.margin))
+    changes, verdicts = trusted(groups, {track: scaled(weights, 1 / inflation) for track, weights in changes.items()})
+    recalibration = WeightSet(calibration=calibrate(verdicts)) - WeightSet(
+        calibration=weights_for(plain, fitted.inputs).calibration
+    )
+    return [
+        Correction((track,), WeightSet(starts[track].screen, changes[track]) + recalibration * (1 / len(tracks)))
+        for track in tracks
+    ]
+
+
+def fit_unlearned(
+    context: TrainingContext, fitted: CrossFit, usual: UsualWeights, matrices: Sequence[FeatureMatrix]
+) -> list[Correction]:
+    """Changes to the features that have no usual weight, with all others held.
+
+    A model's own predictions could teach it only what it already believes, ever more firmly. But they do show what a
+    new feature is worth.
+    """
+    by_inputs = defaultdict(list)
+    for matrix in matrices:
+        by_inputs[matrix.example.block.inputs & fitted.inputs].append(matrix)
+    groups = [
+        Group(likelihood_of(context, fitted.final, some, FINAL, inputs), {"": 1}, usual.given(inputs).final)
+        for inputs, some in by_inputs.items()
+    ]
+    change = fit_changes(groups, {"": usual.prior(usual.unlearned, {}, context.settings.prior_width)}, LossSettings())[
+        ""
+    ]
+    return [
+        Correction(
+            (needs,) if needs else (),
+            WeightSet(final={name: change[name] for name in change if usual.unlearned[name] == needs}),
+        )
+        for needs in sorted(set(usual.unlearned.values()))
+    ]
+
+
+def _changed_by(track: str, groups: Iterable[Group]) -> list[str]:
+    """Its own features, and those that belong to no track."""
+    needs = {
+        name: need for group in groups for matrix in group.likelihood.matrices for name, need in matrix.needs.items()
+    }
+    names = dict.fromkeys(name for group in groups if track in group.factors for name in group.likelihood.names)
+    return [name for name in names if needs.get(name, "") in ("", ALIGNMENT, MASK, track)]

@@ -44,5 +44,7 @@ class FeatureMatrix:
             all_names = tuple(name for names, _ in terms for name in names)
             parts.append(Part(rows, all_names, np.ascontiguousarray(np.vstack([values for _, values in terms]), float)))
         strands = [example.agreement(sites, side) for side, sites in enumerate(graph.sites)]
-        flags = (np.concatenate([*(getattr(own, flag.name) for own in strands), [False]]) for flag in fields(Agreement))
+        flags = (
+            np.concatenate([*(getattr(side, flag.name) for side in strands), [False]]) for flag in fields(Agreement)
+        )
         return cls(example, graph, tuple(parts), Agreement(*flags), needs)

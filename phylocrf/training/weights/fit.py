@@ -1,75 +1,122 @@
-"""The second step of training: all weights together, by L-BFGS under a Gaussian prior."""
+"""Fit weights by L-BFGS under a Gaussian prior: those of one model, or changes that several likelihoods share."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from phylocrf.crf.optimiser import minimise, with_prior
-from phylocrf.model.scoring import FINAL, Pass, Sensors, Weights
+from phylocrf.model.scoring import FINAL, Pass, Sensors
+from phylocrf.model.weight_sets import Weights, added, scaled
 from phylocrf.sensors.comparative.phylogeny import COLUMN_FEATURES
 from phylocrf.training.context import TrainingContext
 from phylocrf.training.weights.feature_matrix import FeatureMatrix
 from phylocrf.training.weights.objective import Likelihood, LossSettings
-from phylocrf.training.weights.priors import prior_of
 
 # A fresh Hessian after this many steps is cheaper than more steps with a stale one.
 _STEPS = 10
 # The relative gains of a step and of a round below which no prediction changes any more.
 _TOLERANCE, _SETTLED = 2e-5, 0.01
 
+Prior = Mapping[str, tuple[float, float]]
+"""The mean and the standard deviation of each weight that is to be fitted."""
+Changes = dict[str, dict[str, float]]
+"""Several sets of weights, each under a key."""
+
+
+@dataclass(frozen=True)
+class Group:
+    """Examples whose weights are `base`, plus each change times its factor."""
+
+    likelihood: Likelihood
+    factors: Mapping[str, float]
+    base: Weights = field(default_factory=dict)
+
+    def weights(self, changes: Mapping[str, Weights]) -> dict[str, float]:
+        return added(self.base, *(scaled(changes[key], factor) for key, factor in self.factors.items()))
+
 
 def generative_weights(context: TrainingContext, sensors: Sensors) -> dict[str, float]:
     """Weight 1 on each log-odds."""
-    families = (family for family in sensors.families if family != "signals" or context.settings.features.signals)
+    families = (family for family in sensors.families if family != "signals" or context.settings.uses("signals"))
     return {f"{family}.{name}": 1.0 for family in families for name in sensors.families[family].log_odds}
 
 
 def likelihood_of(
     context: TrainingContext, sensors: Sensors, matrices: Sequence[FeatureMatrix], stage: Pass, inputs: frozenset[str]
 ) -> Likelihood:
-    """Over the designs that have these inputs, and the features that the inputs and the settings allow."""
+    """Over the matrices that have these inputs, and the features that the inputs and the settings allow."""
     matrices = [matrix for matrix in matrices if matrix.example.block.inputs >= inputs]
     slot_columns = sensors.slot_columns(stage)
     needs = dict.fromkeys(slot_columns, "") | {name: need for matrix in matrices for name, need in matrix.needs.items()}
     names = [name for name, need in needs.items() if need in {"", *inputs}]
     if context.settings.generative:
         names = [name for name in names if name in generative_weights(context, sensors)]
-    if not context.settings.features.signals:
+    if not context.settings.uses("signals"):
         names = [name for name in names if not name.startswith("signals.")]
     if "latent" in sensors.families and stage is FINAL:  # It takes the place of the fixed feature.
         names = [name for name in names if name.removeprefix("phylogeny.") not in COLUMN_FEATURES]
     return Likelihood(matrices, slot_columns, names, context.threads)
 
 
-def fit_weights(
-    context: TrainingContext, likelihood: Likelihood, loss_settings: LossSettings, rounds: int
-) -> dict[str, float]:
-    prior = prior_of(likelihood.names, context.settings.prior_width, context.self_trained)
-    objective = with_prior(lambda point: likelihood(point, loss_settings), *prior)
-    weights, last = prior.mean, np.inf
+def fit_changes(
+    groups: Sequence[Group], priors: Mapping[str, Prior], loss_settings: LossSettings, rounds: int = 3
+) -> Changes:
+    """The changes that minimise the sum of the groups' losses. `priors` has one for each key."""
+    unknowns = [(key, name) for key, prior in priors.items() for name in prior]
+    mean, deviation = np.array([priors[key][name] for key, name in unknowns]).T
+    maps = [(group.likelihood, group.likelihood.vector(group.base), _mixing(group, unknowns)) for group in groups]
+    samples = max(4, 2 * len(unknowns) // sum(len(group.likelihood.matrices) for group in groups))
+
+    def loss(point: np.ndarray) -> tuple[float, np.ndarray]:
+        results = [(*likelihood(base + mixing @ point, loss_settings), mixing) for likelihood, base, mixing in maps]
+        return sum(part for part, _, _ in results), np.sum(
+            [gradient @ mixing for _, gradient, mixing in results], axis=0
+        )
+
+    objective, point, last = with_prior(loss, mean, deviation**-2), mean, np.inf
     for _ in range(rounds):
-        curvature = likelihood.curvature(weights, loss_settings) + np.diag(prior.precision)
-        weights, loss = minimise(objective, weights, iterations=_STEPS, tolerance=_TOLERANCE, curvature=curvature)
-        if last - loss < _SETTLED * loss:
+        curvature = np.diag(deviation**-2)
+        for likelihood, base, mixing in maps:
+            curvature += mixing.T @ likelihood.curvature(base + mixing @ point, loss_settings, samples) @ mixing
+        point, reached = minimise(objective, point, iterations=_STEPS, tolerance=_TOLERANCE, curvature=curvature)
+        if last - reached < _SETTLED * reached:
             break
-        last = loss
-    return dict(zip(likelihood.names, weights.tolist(), strict=True))
+        last = reached
+    fitted = dict(zip(unknowns, point.tolist(), strict=True))
+    return {key: {name: fitted[key, name] for name in prior} for key, prior in priors.items()}
 
 
-def tempered(likelihood: Likelihood, weights: Weights) -> dict[str, float]:
+def _mixing(group: Group, unknowns: Sequence[tuple[str, str]]) -> np.ndarray:
+    """(the group's features, unknowns): the derivative of each weight by each unknown."""
+    rows = {name: row for row, name in enumerate(group.likelihood.names)}
+    mixing = np.zeros((len(rows), len(unknowns)))
+    for column, (key, name) in enumerate(unknowns):
+        if name in rows:
+            mixing[rows[name], column] = group.factors.get(key, 0)
+    return mixing
+
+
+def tempering(groups: Sequence[Group], changes: Changes) -> float:
     """A margin inflates all weights. The likeliest common factor restores the posteriors, and keeps the best parse."""
-    vector = likelihood.vector(weights)
+    vectors = [(group.likelihood, group.likelihood.vector(group.weights(changes))) for group in groups]
 
     def objective(log_factor: np.ndarray) -> tuple[float, np.ndarray]:
-        scaled = vector * np.exp(log_factor.clip(-3, 3))
-        loss, gradient = likelihood(scaled, LossSettings(contradiction=4))
-        return loss, np.array([gradient @ scaled])
+        factor = np.exp(log_factor.clip(-3, 3))
+        results = [(*likelihood(vector * factor, LossSettings()), vector) for likelihood, vector in vectors]
+        return sum(loss for loss, _, _ in results), factor * sum(gradient @ vector for _, gradient, vector in results)
 
-    curvature = np.array([5.0 * likelihood.genes])
+    curvature = np.array([5.0 * sum(group.likelihood.genes for group in groups)])
     log_factor, _ = minimise(objective, np.array([-0.5]), iterations=5, tolerance=1e-3, curvature=curvature)
-    return {name: weight * float(np.exp(log_factor[0])) for name, weight in weights.items()}
+    return float(np.exp(log_factor[0]))
 
 
-def blended(first: Weights, second: Weights, share: float) -> dict[str, float]:
-    """The weights that lie this share of the way from the first to the second."""
-    return {name: (1 - share) * first.get(name, 0) + share * second.get(name, 0) for name in {**first, **second}}
+def inflation_by(margin: float) -> float:
+    """The usual inverse of `tempering`."""
+    return 1 + margin / 4
+
+
+def inflated(prior: Prior, margin: float) -> Prior:
+    """For weights that are fitted with this margin, and will be tempered."""
+    factor = inflation_by(margin)
+    return {name: (mean * factor, deviation * factor) for name, (mean, deviation) in prior.items()}

@@ -1,8 +1,8 @@
-"""Conditional maximum likelihood, given an annotation that may be incomplete and here and there wrong.
+"""Conditional maximum likelihood, given an annotation that may be wrong here and there.
 
 The loss is log Z(all parses) - log Z(parses as the annotation sees them). In the second sum a parse pays for each site
-where it contradicts an annotated gene, which bounds the pull of a wrong one, and pays -log(1 - completeness) for each
-gene that the annotation lacks. Isoforms and unknown stretches cost nothing, so they are summed over.
+where it contradicts the annotation, which bounds the pull of a wrong gene. Isoforms and unknown stretches cost
+nothing, so they are summed over.
 """
 
 from collections.abc import Callable, Sequence
@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from phylocrf.grammar.segments import SLOTS
-from phylocrf.model.scoring import Weights
+from phylocrf.model.weight_sets import Weights
 from phylocrf.parallel import in_order
 from phylocrf.training.weights.feature_matrix import FeatureMatrix
 
@@ -23,16 +23,10 @@ Further = Callable[[FeatureMatrix, np.ndarray], np.ndarray]
 class LossSettings:
     """How the annotation is to be read."""
 
-    completeness: float = 1.0
-    """The probability that a true gene is in it."""
     margin: float = 0.0
     """The head start of each wrong site among all parses, which makes the right ones win by more."""
-    contradiction: float = 8.0
+    contradiction: float = 4.0
     """The price of a wrong or a missed site. The lower it is, the sooner the model gives up on a gene."""
-
-    @property
-    def complete(self) -> bool:
-        return self.completeness == 1
 
 
 class Likelihood:
@@ -55,12 +49,12 @@ class Likelihood:
     def __call__(
         self, weights: np.ndarray, loss_settings: LossSettings, further: Further | None = None
     ) -> tuple[float, np.ndarray]:
-        """The loss and its gradient, which goes on with the sum of `further` over the designs."""
+        """The loss and its gradient, which goes on with the sum of `further` over the matrices."""
         slot_scores = self.slot_scores(weights)
 
         def one(matrix: FeatureMatrix) -> tuple[float, np.ndarray]:
             free, held = self._offset(matrix, self.scores(matrix, weights), loss_settings)
-            everything, annotated = (matrix.graph.lattice.posterior(own, slot_scores) for own in (free, held))
+            everything, annotated = (matrix.graph.lattice.posterior(scores, slot_scores) for scores in (free, held))
             surplus = matrix.graph.by_row(everything.nodes - annotated.nodes)
             gradient = self._totals(matrix, surplus, everything.slots - annotated.slots)
             # A constant, so that a perfect parse loses about 0.
@@ -85,10 +79,9 @@ class Likelihood:
             scores[part.rows] += padded[self._columns[part.names]] @ part.values
         return scores
 
-    def curvature(self, weights: np.ndarray, loss_settings: LossSettings) -> np.ndarray:
-        """Roughly the Hessian: the covariance of the features over a few parses sampled from all."""
+    def curvature(self, weights: np.ndarray, loss_settings: LossSettings, samples: int = 4) -> np.ndarray:
+        """Roughly the Hessian: the covariance of the features over so many sampled parses of each example."""
         slot_scores = self.slot_scores(weights)
-        samples = max(4, 2 * len(weights) // len(self.matrices))
 
         def one(matrix: FeatureMatrix) -> np.ndarray:
             graph, random = matrix.graph, np.random.default_rng(0)
@@ -104,7 +97,7 @@ class Likelihood:
             totals -= totals.mean(axis=1, keepdims=True)
             return totals @ totals.T / (samples - 1)
 
-        return loss_settings.completeness * np.sum(list(in_order(one, self.matrices, self.threads)), axis=0)
+        return np.sum(list(in_order(one, self.matrices, self.threads)), axis=0)
 
     @staticmethod
     def _offset(
@@ -112,11 +105,8 @@ class Likelihood:
     ) -> tuple[np.ndarray, np.ndarray]:
         """The node scores among all parses, and as the annotation sees them."""
         flags, rows = matrix.agreement, matrix.graph.rows
-        errors = (flags.wrong | flags.novel & loss_settings.complete).astype(float) - flags.required
-        unannotated = 0 if loss_settings.complete else np.log1p(-loss_settings.completeness) / 2 * flags.novel_ends
-        return (scores + loss_settings.margin * errors)[rows], (
-            scores - loss_settings.contradiction * errors + unannotated
-        )[rows]
+        errors = flags.wrong.astype(float) - flags.required
+        return (scores + loss_settings.margin * errors)[rows], (scores - loss_settings.contradiction * errors)[rows]
 
     def _totals(self, matrix: FeatureMatrix, rows: np.ndarray, slots: np.ndarray) -> np.ndarray:
         """Each feature's sum, given how much each row and each slot is used."""

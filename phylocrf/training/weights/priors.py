@@ -1,102 +1,130 @@
-"""The Gaussian prior on each weight: what it usually is, and how far a genome may differ.
+"""The usual weights for a genome like this one. With no known genes they are the model's; with some, its prior."""
 
-The means are round figures from folds of a plant, a mammal and two fungi. Enough genes overrule them. With few genes
-they keep a model sound, and with none they are all there is.
-"""
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
 
-from collections.abc import Sequence
-from fnmatch import fnmatchcase
-from typing import NamedTuple
+from phylocrf.genome.region import ALIGNMENT, MASK
+from phylocrf.model.libraries import Library, measure_recall
+from phylocrf.model.pretrained import START, WeightTable
+from phylocrf.model.scoring import FINAL, RegionFeatures, Sensors
+from phylocrf.model.weight_sets import Correction, Weights, WeightSet, weights_for
+from phylocrf.sensors.comparative.phylogeny import COLUMN_FEATURES
+from phylocrf.sensors.registry import family_of
+from phylocrf.sensors.sensor import FAMILIES
+from phylocrf.training.context import TrainingContext
+from phylocrf.training.data.examples import Example
+from phylocrf.training.sensors.crossfit import CrossFit
+from phylocrf.training.weights.fit import Prior
+from phylocrf.training.weights.traits import alignment_traits, genome_traits, track_traits
 
-import numpy as np
-
-# The first pattern that fits a feature's name gives its (mean, standard deviation). Sums over bases treat neighbours
-# as independent, so their weights are well below the generative 1.
-_USUAL = {
-    "lengths.log_probability": (1.0, 0.15),
-    "lengths.single": (1.0, 0.5),
-    "lengths.initial": (0.5, 0.5),
-    "lengths.internal": (-1.0, 0.5),
-    "lengths.intron": (-0.5, 0.5),
-    "lengths.per_coding_kb": (7.0, 3.0),
-    "lengths.*": (0.0, 0.5),
-    "signals.st*": (0.7, 0.15),
-    "signals.*": (1.0, 0.15),
-    "content.coding": (0.4, 0.1),
-    "content.intron": (0.2, 0.1),
-    "flanks.*": (0.1, 0.08),
-    "branch_point.*": (0.6, 0.25),
-    "sites.*": (0.8, 0.15),
-    "aligned_sites.*": (0.8, 0.15),
-    "mask.coding": (-1.0, 1.0),
-    "*.periodicity": (0.1, 0.05),
-    "*.conservation": (0.1, 0.05),
-    "phylogeny.*": (0.0, 0.1),
-    "latent.*": (0.0, 0.1),
-    "codons.log_odds": (0.1, 0.05),
-    "codons.nonsense": (-1.0, 0.25),
-    "codons.*": (0.0, 0.08),
-    "gaps.coding_aligned_0.5": (0.3, 0.25),
-    "gaps.coding_aligned_1": (1.0, 0.25),
-    "gaps.coding_any_frameshift": (-0.5, 0.25),
-    "gaps.coding_frameshift_votes": (-1.0, 0.25),
-    "gaps.*": (0.0, 0.25),
-    "kept_signals.st*_kept": (1.0, 0.7),
-    "kept_signals.*_lost": (-0.5, 0.7),
-    "kept_signals.*_stronger": (0.4, 0.25),
-    "kept_signals.*": (0.0, 0.7),
-    "junctions:*.intron_reads_4": (1.0, 1.0),
-    "junctions:*.intron_reads_30*": (2.0, 1.0),
-    "junctions:*.intron_share_of_rival_0.6": (2.0, 1.0),
-    "junctions:*.intron_share_of_rival_1": (3.0, 1.0),
-    "junctions:*.intron_share_of_locus_0.03": (0.5, 1.0),
-    "junctions:*.intron_share_of_locus_*": (2.0, 1.0),
-    "junctions:*.donor_expressed_30": (-1.5, 1.0),
-    "junctions:*.donor_expressed_300": (-3.0, 1.0),
-    "junctions:*.coding_spliced_out_reads_30*": (-1.0, 1.0),
-    "junctions:*": (0.0, 1.0),
-    "coverage:*.coding_covered": (1.0, 1.5),
-    "coverage:*.intron_covered": (-0.5, 1.5),
-    "coverage:*.donor_covered_from_-20": (1.0, 1.5),
-    "coverage:*.donor_covered_from_0": (-1.0, 1.5),
-    "coverage:*.acceptor_covered_from_-20": (-1.0, 1.5),
-    "coverage:*.acceptor_covered_from_0": (1.0, 1.5),
-    "coverage:*": (0.0, 1.5),
-    # An accurate track deserves more. But with no annotation to tell it from a poor program's genes, more does harm.
-    "predictions:*.coding_in_frame": (0.3, 0.7),
-    "predictions:*.intron": (1.5, 0.7),
-    "predictions:*.start": (0.5, 0.7),
-    "predictions:*": (0.0, 0.7),
-    "mask.*": (0.0, 1.0),
-    "*": (0.0, 3.0),
-}
-# The site classifiers see all that the signals' models see, and take over most of their weight.
-_BESIDE_CLASSIFIERS = 0.3
-# A model's own predictions can only teach it what it already believes, ever more firmly. So they may move the
-# lengths and the weights of tracks that have no usual ones, and leave the rest all but where they are.
-_LEARNED_FROM_ITSELF, _HELD = ("lengths.", "numbers:"), 3e-4
+_FEATURE = re.compile(r"\.([a-z](?:[^.]|\.(?=\d))*)$")
 
 
-class Prior(NamedTuple):
-    mean: np.ndarray
-    precision: np.ndarray
+@dataclass(frozen=True)
+class UsualWeights:
+    corrections: tuple[Correction, ...]
+    libraries: dict[str, Library]
+    spreads: dict[str, float]
+    unlearned: dict[str, str]
+    """The features of families that pretraining has not met, each with the input that it needs."""
+
+    def given(self, inputs: Iterable[str]) -> WeightSet:
+        return weights_for(self.corrections, frozenset(inputs))
+
+    def prior(self, names: Iterable[str], means: Weights, width: float) -> Prior:
+        """`width` multiplies every standard deviation."""
+        return {
+            name: (means.get(name, 0), width * self.spreads.get(untracked(name), declared(name)[1])) for name in names
+        }
 
 
-def usual_weight(name: str) -> float:
-    return _usual(name)[0]
+def usual_weights(context: TrainingContext, fitted: CrossFit, examples: Sequence[Example]) -> UsualWeights:
+    sensors, tables = fitted.final, context.pretrained.tables
+    base = tables.get(fitted.table, WeightTable())
+    found = {"": base.at(genome_traits(sensors, examples))}
+    if MASK in fitted.inputs:
+        found[MASK] = tables.get(MASK, WeightTable()).at({"constant": 1})
+    if ALIGNMENT in fitted.inputs:
+        found[ALIGNMENT] = tables.get(ALIGNMENT, WeightTable()).at(alignment_traits(sensors))
+    tracks = {
+        track: tables.get(kind, WeightTable()) for track, kind in context.tracks.items() if track in fitted.inputs
+    }
+    recalls = measure_recall((example.block.region(), example.genes) for example in examples if tracks)
+    libraries = {}
+    for track, table in tracks.items():
+        recall = recalls.get(track, {})
+        found[track], sparse = (_for_track(table.at(track_traits(shown)), track) for shown in (recall, {}))
+        libraries[track] = Library(recall, _for_sensors(context, fitted, sparse))
+    unlearned = _unlearned(fitted, examples, found.values())
+    for name, needs in unlearned.items():
+        weight = {name: declared(name)[0]}
+        found[needs] += WeightSet(weight if family_of(name).screens else {}, weight)
+    corrections = (
+        Correction((needs,) if needs else (), _for_sensors(context, fitted, weights))
+        for needs, weights in found.items()
+    )
+    # The spreads were learned beside every usual family. Without one, the others may have far to move.
+    complete = all(
+        context.settings.uses(name)
+        for name, family in FAMILIES.items()
+        if family.on_by_default and name != "pretrained"
+    )
+    spreads = {name: spread for table in (*tables.values(), base) for name, spread in table.spreads.items() if complete}
+    return UsualWeights(tuple(corrections), libraries, spreads, unlearned)
 
 
-def prior_of(names: Sequence[str], width: float, self_trained: bool) -> Prior:
-    """`width` multiplies every standard deviation."""
-    mean, deviation = np.array([_usual(name) for name in names]).T
-    if "sites.donor" in names:
-        mean[[name.startswith("signals.") for name in names]] *= _BESIDE_CLASSIFIERS
-    if self_trained:
-        deviation[
-            [name == "lengths.log_probability" or not name.startswith(_LEARNED_FROM_ITSELF) for name in names]
-        ] = _HELD
-    return Prior(mean, (width * deviation) ** -2)
+def declared(name: str) -> tuple[float, float]:
+    """The prior that a feature's family declares."""
+    return family_of(name).prior(untracked(name).partition(".")[2])
 
 
-def _usual(name: str) -> tuple[float, float]:
-    return next(usual for pattern, usual in _USUAL.items() if fnmatchcase(name, pattern))
+def untracked(name: str) -> str:
+    """`family:track.feature` as `family.feature`. A track's name may hold dots, and a feature's only before a digit."""
+    family, tracked, rest = name.partition(":")
+    return f"{family}.{_FEATURE.findall(rest)[0]}" if tracked else name
+
+
+def _for_track(weights: WeightSet, track: str) -> WeightSet:
+    def tracked(name: str) -> str:
+        return name.replace(".", f":{track}.", 1) if family_of(name).reads not in ("", ALIGNMENT, MASK) else name
+
+    return _renamed(weights, tracked)
+
+
+def _for_sensors(context: TrainingContext, fitted: CrossFit, weights: WeightSet) -> WeightSet:
+    """Only for the features that these sensors have."""
+    families = fitted.final.families
+
+    def applicable(name: str) -> str:
+        if name.startswith("signals.") and not context.settings.uses("signals"):
+            return ""
+        return name if any(name.startswith(f"{sensor}.") for sensor in families) else ""
+
+    weights = _renamed(weights, applicable)
+    if "sites" not in families and fitted.table != START:  # The final weights count on them, and the screen's do not.
+        weights = WeightSet(weights.screen, weights.screen, {})
+    if "latent" in families:
+        fixed = {f"phylogeny.{name}": f"latent.{name}" for name in COLUMN_FEATURES}
+        weights = replace(weights, final={fixed.get(name, name): weight for name, weight in weights.final.items()})
+    return weights
+
+
+def _renamed(weights: WeightSet, rename: Callable[[str], str]) -> WeightSet:
+    """A feature whose new name is empty is dropped."""
+    screen, final = (
+        {rename(name): weight for name, weight in part.items() if rename(name)} for part in weights.parts[:2]
+    )
+    return WeightSet(screen, final, weights.calibration)
+
+
+def _unlearned(fitted: CrossFit, examples: Sequence[Example], learned: Iterable[WeightSet]) -> dict[str, str]:
+    met = {"latent", *(family_of(name).family for weights in learned for name in (*weights.screen, *weights.final))}
+    features = {} if "lengths" in met else dict.fromkeys(fitted.final.slot_columns(FINAL), "")
+    for name, sensor in fitted.final.families.items():
+        having = (example.block for example in examples if sensor.needs in {"", *example.block.inputs})
+        if sensor.family not in met and (block := next(having, None)):
+            alone = Sensors(fitted.final.code, fitted.final.relatives, {name: sensor})
+            terms = RegionFeatures(block.region(), alone, block.memos).terms(FINAL)
+            features |= {feature: sensor.needs for _, _, names, _ in terms for feature in names}
+    return features

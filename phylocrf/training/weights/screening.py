@@ -1,56 +1,40 @@
-"""Train the screen, and put the training data through it."""
+"""Put the training data through the screen, and through the final pass."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 
-import numpy as np
-
-from phylocrf.genome.region import MASK
-from phylocrf.model.decoding import Decoding, decode
-from phylocrf.model.scoring import SCREEN, Scorer, Weights
+from phylocrf.genome.region import ALIGNMENT
+from phylocrf.model.scoring import FINAL, SCREEN, Scorer
 from phylocrf.training.context import TrainingContext
-from phylocrf.training.data.examples import Example, Screened, richest
+from phylocrf.training.data.examples import Example, Screened
 from phylocrf.training.sensors.crossfit import CrossFit
 from phylocrf.training.weights.feature_matrix import FeatureMatrix
-from phylocrf.training.weights.fit import fit_weights, likelihood_of
-from phylocrf.training.weights.objective import LossSettings
-
-# The screen has few weights and a large lattice, so it is trained on a sample.
-_ENOUGH_BASES, _ENOUGH_GENES = 3_000_000, 300
-
-Screens = Mapping[frozenset[str], Weights]
-"""By the inputs that each needs, the best informed first. None needs the mask."""
+from phylocrf.training.weights.priors import UsualWeights
 
 
-def fit_screens(
-    context: TrainingContext,
-    fitted: CrossFit,
-    examples: Sequence[Example],
-    situations: Iterable[frozenset[str]],
-    loss_settings: LossSettings,
-) -> Screens:
-    def matrix(index: int) -> FeatureMatrix:
-        features = fitted.features(examples[index])
-        return FeatureMatrix.of(examples[index], features, features.candidates(examples[index].block.cuts), SCREEN)
-
-    matrices = list(context.each("listing candidates", matrix, richest(examples, _ENOUGH_GENES, _ENOUGH_BASES)))
-    screens = {}
-    for inputs in context.counted("fitting the screen", list(dict.fromkeys(own - {MASK} for own in situations))):
-        likelihood = likelihood_of(context, fitted.final, matrices, SCREEN, inputs)
-        screens[inputs] = fit_weights(context, likelihood, loss_settings, rounds=2)
-    return screens
-
-
-def screen(context: TrainingContext, fitted: CrossFit, examples: Sequence[Example], screens: Screens) -> list[Screened]:
-    """A site stays if it passes any screen that the example has the inputs for. The first of those finds the genes."""
+def screen(
+    context: TrainingContext, fitted: CrossFit, usual: UsualWeights, examples: Sequence[Example], lenient: bool = False
+) -> list[Screened]:
+    """If `lenient`, a site also stays if it would pass without the alignment, or without the tracks."""
 
     def one(example: Example) -> Screened:
-        features = fitted.features(example)
-        candidates = features.candidates(example.block.cuts)
-        scorers = [Scorer(features.sensors, SCREEN, screens[own]) for own in screens if own <= example.block.inputs]
-        passing = np.any([scorer.passes(features, candidates) for scorer in scorers], axis=0)
-        graph = features.survivors(candidates, passing, SCREEN)
-        scores = scorers[0].node_scores(features, graph), scorers[0].slot_scores
-        marginals = graph.by_strand(graph.by_row(graph.lattice.posterior(*scores).nodes))
-        return Screened(graph.sites, marginals, decode(graph, *scores, Decoding()).genes)
+        features, inputs = fitted.features(example), example.block.inputs
+        fewer = (inputs - {ALIGNMENT}, inputs.difference(context.tracks)) if lenient else ()
+        screens = [usual.given(some).screen for some in dict.fromkeys((inputs, *fewer))]
+        graph, scorer = (
+            features.screened(screens, example.block.cuts, SCREEN),
+            Scorer(features.sensors, SCREEN, screens[0]),
+        )
+        posterior = graph.lattice.posterior(scorer.node_scores(features, graph), scorer.slot_scores)
+        return Screened(graph.sites, graph.by_strand(graph.by_row(posterior.nodes)))
 
     return list(context.each("screening", one, examples))
+
+
+def feature_matrices(
+    context: TrainingContext, fitted: CrossFit, examples: Sequence[Example], screened: Sequence[Screened]
+) -> list[FeatureMatrix]:
+    def one(index: int) -> FeatureMatrix:
+        features = fitted.features(examples[index])
+        return FeatureMatrix.of(examples[index], features, features.graph(screened[index].sites, FINAL), FINAL)
+
+    return list(context.each("computing features", one, range(len(examples))))

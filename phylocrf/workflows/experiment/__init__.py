@@ -136,7 +136,7 @@ class _Run:
         fit(self.train, known, settings, spans=spans, threads=self.threads, progress=self.progress).save(path)
 
     def _predict(self, models: Sequence[Path], path: Path) -> None:
-        predict = partial(predict_dataset, dataset=self.test, threads=self.threads, progress=self.progress)
+        predict = partial(predict_dataset, dataset=self.test, force=True, threads=self.threads, progress=self.progress)
         if not self.folds:
             predict(Model.load(models[0])).write(path)
             return

@@ -1,0 +1,55 @@
+"""How much of a genome's genes a track of evidence shows. Only a deep library's silence speaks against a gene."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from phylocrf.genome.genes import Gene
+from phylocrf.genome.intervals import interval_keys, paint_sum
+from phylocrf.genome.region import Hint, Region
+from phylocrf.model.weight_sets import WeightSet
+
+Recall = dict[str, float]
+"""The share of the introns that a track holds, and of the exons that it covers or calls coding."""
+
+_NOTICEABLE = 0.05
+
+
+@dataclass(frozen=True)
+class Library:
+    """The track that a correction was made for."""
+
+    recall: Recall
+    sparse: WeightSet = field(default_factory=WeightSet)
+    """The correction for a track that shows next to nothing."""
+
+    def strength(self, recall: Recall) -> float:
+        """How far a track with this recall is from the sparse one (0) to the one of training (1)."""
+        ratios = [recall.get(name, share) / share for name, share in self.recall.items() if share > _NOTICEABLE]
+        return depth(min([1, *ratios]))
+
+
+def depth(recall: float) -> float:
+    """What silence is worth, -log(1 - recall), grows about as the square."""
+    return recall**2
+
+
+def measure_recall(samples: Iterable[tuple[Region, Sequence[Gene]]]) -> dict[str, Recall]:
+    """Of each track, on genes in their regions' coordinates. A region where the track is blank does not count."""
+    shown: dict[str, dict[str, list[bool]]] = defaultdict(lambda: defaultdict(list))
+    for region, genes in samples:
+        best = [gene.transcripts[0] for gene in genes]
+        introns = np.array([intron for transcript in best for intron in transcript.introns], int).reshape(-1, 2)
+        middles = np.array([(start + end) // 2 for transcript in best for start, end in transcript.exons], int)
+        for track in region.evidence.keys() - region.blank_inputs():
+            records = region.evidence[track].records
+            junctions = records[records["hint"] == Hint.INTRON]
+            held = np.isin(interval_keys(*introns.T), interval_keys(junctions["start"], junctions["end"]))
+            shown[track]["introns"] += held.tolist()
+            exonic = records[np.isin(records["hint"], (Hint.COVERAGE, Hint.CODING))]
+            shown[track]["exons"] += (paint_sum(len(region), exonic["start"], exonic["end"])[middles] > 0).tolist()
+    return {
+        track: {name: float(np.mean(flags)) for name, flags in shown[track].items() if flags} for track in sorted(shown)
+    }

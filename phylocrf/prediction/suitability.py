@@ -1,0 +1,99 @@
+"""Try a model on a sample of the genome: refuse one that does not fit, and adapt it to the libraries in hand."""
+
+import logging
+from collections.abc import Iterator
+from itertools import islice
+
+import numpy as np
+
+from phylocrf.dataset import Dataset
+from phylocrf.errors import InputError
+from phylocrf.genome.genes import Gene
+from phylocrf.genome.region import Region
+from phylocrf.model.decoding import Decoding
+from phylocrf.model.gene_model import GeneModel
+from phylocrf.model.libraries import measure_recall
+from phylocrf.model.pretrained import Pretrained
+from phylocrf.prediction.assembly import check_genetic_code, check_hard_mask, composition, sample_regions
+
+log = logging.getLogger(__name__)
+
+_MOST_PIECES = 12
+_SAME_GENOME = (
+    0.03  # samples of one genome differ by less in the logs of their triplets' shares, at the root mean square
+)
+_SURE = 0.8  # an exon's raw posterior
+# The pretrained model's sure exons: fewer than the first decide nothing, and the second are enough.
+_FEWEST_EXONS, _ENOUGH_EXONS = 60, 400
+_AGREEMENT = 0.55
+_ENOUGH_GENES = 150  # to know a library's recall within a few percent
+
+
+def suited(model: GeneModel, dataset: Dataset, force: bool) -> GeneModel:
+    """The model for this genome's libraries. Raises InputError if its genes would be wrong, unless `force`."""
+    check_hard_mask(dataset, force)
+    if not force and not _is_own_genome(model, dataset):
+        _check_fit(model, dataset)
+    if tracks := [track for track, library in model.libraries.items() if library.recall and dataset.tracks.get(track)]:
+        recalls = measure_recall(_sure_genes(model, dataset))
+        strengths = {track: model.libraries[track].strength(recalls.get(track, {})) for track in tracks}
+        for track in (track for track, strength in strengths.items() if strength < 0.5):
+            log.info("%s shows fewer genes than the track of training did, so its silence counts for less", track)
+        return model.for_libraries(strengths)
+    return model
+
+
+def _is_own_genome(model: GeneModel, dataset: Dataset) -> bool:
+    trained = model.provenance.composition
+    return bool(trained) and bool(
+        np.sqrt(np.mean(np.log(np.divide(composition(dataset), trained)) ** 2)) < _SAME_GENOME
+    )
+
+
+def _check_fit(model: GeneModel, dataset: Dataset) -> None:
+    """The pretrained model is the judge, for it favours no clade."""
+    check_genetic_code(dataset, model.code, "train a model on this genome", force=False)
+    if (share := agreement(model, dataset)) < _AGREEMENT:
+        raise InputError(
+            f"the model does not fit this genome: it finds only {share:.0%} of the exons that are plain to see. Train "
+            "one on this genome with `phylocrf train` or `annotate`, which need no known genes; --force goes on"
+        )
+
+
+def agreement(model: GeneModel, dataset: Dataset) -> float:
+    """The share of the pretrained model's sure exons that this model finds, or 1 where they are too few."""
+    pretrained = Pretrained.load()
+    judge, found = pretrained.first_model(model.code), []
+    for region in islice(sample_regions(dataset, model.informants), _MOST_PIECES):
+        reference = [gene.transcripts[0] for gene in judge.parse(region, frozenset(), Decoding()).genes]
+        exons = {exon for gene in _plain_genes(model, dataset, region) for exon in gene.transcripts[0].exons}
+        for sure in reference:
+            found += [
+                exon in exons
+                for exon, posterior in zip(sure.exons, sure.exon_posteriors, strict=True)
+                if posterior > _SURE
+            ]
+        if len(found) >= _ENOUGH_EXONS:
+            break
+    return float(np.mean(found)) if len(found) >= _FEWEST_EXONS else 1.0
+
+
+def _sure_genes(model: GeneModel, dataset: Dataset) -> Iterator[tuple[Region, list[Gene]]]:
+    count = 0
+    with_evidence = (
+        region for region in sample_regions(dataset, model.informants) if region.evidence.keys() - region.blank_inputs()
+    )
+    for region in islice(with_evidence, _MOST_PIECES):
+        genes = [
+            gene
+            for gene in _plain_genes(model, dataset, region)
+            if np.mean(gene.transcripts[0].exon_posteriors) > _SURE
+        ]
+        yield region, genes
+        if (count := count + len(genes)) >= _ENOUGH_GENES:
+            break
+
+
+def _plain_genes(model: GeneModel, dataset: Dataset, region: Region) -> list[Gene]:
+    inputs = frozenset().union(*(dataset.inputs(span.sequence) for span in region.spans)).difference(dataset.tracks)
+    return model.parse(region, inputs, Decoding()).genes

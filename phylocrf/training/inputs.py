@@ -1,0 +1,30 @@
+"""Opening the inputs of training, under the genetic code that the genome shows."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from msgspec.structs import replace
+
+from phylocrf.config import Settings
+from phylocrf.dataset import Dataset
+from phylocrf.prediction.assembly import check_genetic_code, genetic_code_of
+
+log = logging.getLogger(__name__)
+
+
+@contextmanager
+def open_for_training(settings: Settings, force: bool, **inputs: Any) -> Iterator[tuple[Dataset, Settings]]:
+    """The dataset, and the settings with their genetic code. `inputs` are those of `Dataset.open`."""
+    with Dataset.open(**inputs, code=settings.code) as dataset:
+        yield dataset, with_genetic_code(settings, dataset, force)
+
+
+def with_genetic_code(settings: Settings, dataset: Dataset, force: bool) -> Settings:
+    if settings.genetic_code is not None:
+        check_genetic_code(dataset, settings.code, "set that as genetic_code, or leave the key out", force)
+        return settings
+    if (number := genetic_code_of(dataset, force)) != 1:
+        log.warning("not all of TAA, TAG and TGA are stop codons in this genome: using genetic code %d", number)
+    return replace(settings, genetic_code=number)

@@ -1,0 +1,91 @@
+"""Fit a table of weights to all its lessons at once. Each weight is a linear function of the lesson's traits."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+
+from phylocrf.config import Settings
+from phylocrf.genome.region import MASK
+from phylocrf.model.pretrained import START, WeightTable
+from phylocrf.model.weight_sets import Weights, WeightSet, scaled
+from phylocrf.sensors.registry import family_of
+from phylocrf.training.pretraining.lessons import Lesson
+from phylocrf.training.weights.fit import Changes, Group, Prior, fit_changes, inflated, inflation_by, tempering
+from phylocrf.training.weights.objective import LossSettings
+from phylocrf.training.weights.priors import declared, untracked
+from phylocrf.training.weights.validation import calibrate, gene_f1, judge
+
+log = logging.getLogger(__name__)
+
+# The priors' widths, against what a family declares: of a slope on a trait, and of a correction to another family.
+_SLOPE, _KNOCK_ON = 0.3, 0.5
+_SCREEN_LOSS = LossSettings(contradiction=8)  # the screen must not give up on a gene
+_ENOUGH_SPECIES = 10  # to tell how far species differ
+
+
+def fit_table(lessons: Sequence[Lesson], previous: WeightTable) -> WeightTable:
+    """`previous` is the prior's mean wherever it has a weight."""
+    margin = Settings().margin
+    screens = [Group(lesson.screen, lesson.traits, lesson.base.screen) for lesson in lessons]
+    screen = fit_changes(screens, _priors(lessons, screens, previous, 0), _SCREEN_LOSS, rounds=2)
+    finals = [Group(lesson.final, lesson.traits, scaled(lesson.base.final, inflation_by(margin))) for lesson in lessons]
+    priors = {trait: inflated(prior, margin) for trait, prior in _priors(lessons, finals, previous, 1).items()}
+    final = fit_changes(finals, priors, LossSettings(margin))
+    is_base = not lessons[0].base.final
+    factor = tempering(finals, final) if is_base else 1 / inflation_by(margin)
+    spreads = (
+        _spreads(finals, final, margin)
+        if is_base and lessons[0].table != START and len(lessons) >= _ENOUGH_SPECIES
+        else {}
+    )
+    verdicts = [judge(group.likelihood, scaled(group.weights(final), factor)) for group in finals]
+    scores = (
+        f"{lesson.species} {gene_f1(some, lesson.final.genes):.0%}"
+        for lesson, some in zip(lessons, verdicts, strict=True)
+    )
+    log.info("%s: tempered by %.2f; gene F1 %s", lessons[0].table, factor, ", ".join(scores))
+    slopes = {trait: WeightSet(_untracked(screen[trait]), _untracked(scaled(final[trait], factor))) for trait in final}
+    calibration = WeightSet(calibration=calibrate([verdict for some in verdicts for verdict in some]))
+    for lesson in lessons:
+        calibration -= WeightSet(calibration=lesson.base.calibration) * (1 / len(lessons))
+    if lessons[0].table != MASK:  # A mask says which species these are more than how sure a model may be.
+        slopes["constant"] += calibration
+    return WeightTable(slopes, spreads or previous.spreads)
+
+
+def _priors(lessons: Sequence[Lesson], groups: Sequence[Group], previous: WeightTable, part: int) -> dict[str, Prior]:
+    """For the screen (0) or the final weights (1)."""
+    table, is_base = lessons[0].table, not lessons[0].base.final
+    names = dict.fromkeys(name for group in groups for name in group.likelihood.names)
+
+    def prior(trait: str, name: str) -> tuple[float, float]:
+        mean, deviation = declared(name)
+        if not is_base and family_of(name).reads != table:
+            mean, deviation = 0, deviation * (1e-3 if table == MASK else _KNOCK_ON)
+        if trait != "constant":
+            mean, deviation = 0, deviation * _SLOPE
+        return previous.slopes.get(trait, WeightSet()).parts[part].get(untracked(name), mean), deviation
+
+    return {trait: {name: prior(trait, name) for name in names} for trait in lessons[0].traits}
+
+
+def _spreads(groups: Sequence[Group], changes: Changes, margin: float) -> dict[str, float]:
+    """How far species' own best weights lie from the table's: one step of EM from the spreads that families declare."""
+    squares = defaultdict(list)
+    for group in groups:
+        likelihood, usual, loss_settings = group.likelihood, group.weights(changes), LossSettings(margin)
+        prior = inflated({name: (0, declared(name)[1]) for name in likelihood.names}, margin)
+        change = fit_changes([Group(likelihood, {"": 1}, usual)], {"": prior}, loss_settings, rounds=1)[""]
+        curvature = likelihood.curvature(
+            likelihood.vector(usual), loss_settings, 2 * len(prior) // len(likelihood.matrices)
+        )
+        variances = np.diag(np.linalg.inv(curvature + np.diag([deviation**-2 for _, deviation in prior.values()])))
+        for name, variance in zip(likelihood.names, variances, strict=True):
+            squares[name].append(change[name] ** 2 + variance)
+    return {name: float(np.sqrt(np.mean(some))) / inflation_by(margin) for name, some in squares.items()}
+
+
+def _untracked(weights: Weights) -> dict[str, float]:
+    return {untracked(name): weight for name, weight in weights.items()}

@@ -1,0 +1,42 @@
+"""What the usual weights depend on. Each trait needs no known genes, and is about -1 to 1 across the corpus."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from phylocrf.genome.region import C, G, N
+from phylocrf.model.libraries import Recall, depth
+from phylocrf.model.scoring import Sensors
+from phylocrf.training.data.examples import Example, count_genes
+
+_FURTHEST = 1.8  # beyond the corpus's range, the weights stay as they are at its edge
+
+
+def genome_traits(sensors: Sensors, examples: Sequence[Example]) -> dict[str, float]:
+    between_genes, _, in_introns = sensors.lengths.rates
+    blocks = (example.block for example in examples)
+    bases = sum(np.bincount(block.dataset.bases(span), minlength=N + 1) for block in blocks for span in block.spans)
+    return _bounded(
+        introns=(-np.log(in_introns) - 6) / 1.5,
+        spacing=(-np.log(between_genes) - 8.3) / 1.3,
+        gc=(np.take(bases, (C, G)).sum() / max(np.take(bases, range(N)).sum(), 1) - 0.43) / 0.12,
+        genes=np.log(max(count_genes(examples), 1) / 600) / 1.2,
+    )
+
+
+def alignment_traits(sensors: Sensors) -> dict[str, float]:
+    assert sensors.relatives
+    tree = sensors.relatives.tree.pruned(sensors.relatives.species)
+    substitutions = sum(length or 0 for length in tree.lengths)
+    return _bounded(
+        tree_length=np.log(max(substitutions, 1e-3) / 0.5) / 1.5,
+        spacing=(-np.log(sensors.lengths.rates[0]) - 8.3) / 2.6,
+    )
+
+
+def track_traits(recall: Recall) -> dict[str, float]:
+    return {"constant": 1.0} | {name: depth(recall.get(name, 0)) for name in ("introns", "exons")}
+
+
+def _bounded(**traits: float) -> dict[str, float]:
+    return {"constant": 1.0} | {name: float(np.clip(value, -_FURTHEST, _FURTHEST)) for name, value in traits.items()}
