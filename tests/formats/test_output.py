@@ -156,11 +156,11 @@ def test_the_user_is_told_of_sequence_names_that_gff3_escapes(caplog):
     assert "escape 1 sequence names, such as 100%" in caplog.text
 
 
-def test_formats_that_are_not_written_are_refused():
+def test_the_archives_formats_are_known_and_others_refused():
     assert format_of("genes.gbk", "GTF") == "gtf"
-    for path, asked in ("x.tbl", None), ("x.gbk", None), ("x.embl.gz", None), ("x", "fasta"):
-        with pytest.raises(InputError, match="gtf"):
-            format_of(path, asked)
+    assert [format_of(name) for name in ("x.tbl", "x.gbk", "x.embl.gz")] == ["tbl", "genbank", "embl"]
+    with pytest.raises(InputError, match="gtf"):
+        format_of("x", "fasta")
 
 
 def test_a_bigwig_holds_over_65535_sequences(tmp_path):
