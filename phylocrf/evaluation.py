@@ -6,14 +6,17 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import asdict, dataclass
-from itertools import accumulate
+from pathlib import Path
 
 import numpy as np
 
 from phylocrf.errors import InputError
-from phylocrf.formats.files import FilePath
+from phylocrf.formats.files import FilePath, atomic_text, check_outputs, input_paths
+from phylocrf.formats.genes.differences import Difference, write_bed, write_tsv
 from phylocrf.formats.genes.read import read_genes
+from phylocrf.formats.genes.write import format_of
 from phylocrf.genome.genes import Gene, Interval, Transcript
+from phylocrf.genome.overlaps import meet, overlaps
 
 log = logging.getLogger(__name__)
 
@@ -64,6 +67,8 @@ class Evaluation:
     """For each of ERROR_CLASSES."""
     blocks: np.ndarray
     """(blocks, levels, 4): found, wanted, right and called. The reference alone decides where blocks are cut."""
+    inputs: tuple[Path, ...] = ()
+    """The files that were compared."""
 
     def as_dict(self) -> dict[str, dict[str, float]]:
         return {level: asdict(getattr(self, level)) for level in LEVELS}
@@ -75,6 +80,31 @@ class Evaluation:
         draws = self._replicates(level) - (baseline._replicates(level) if baseline else 0)
         low, high = np.percentile(draws, [2.5, 97.5])
         return float(low), float(high)
+
+    def write_differences(self, path: FilePath) -> None:
+        """Write each wrong gene with its class and place, sorted by place.
+
+        Parameters
+        ----------
+        path : path
+            A name that ends in .bed gets BED, and any other a table with tabs. It may be compressed.
+
+        Raises
+        ------
+        InputError
+            If the file cannot be written, or is one of those that were compared.
+        """
+        check_outputs([path], self.inputs)
+        differences = [
+            Difference(name, (case.reference,) if case.reference else (), case.predicted)
+            for name, cases in self.errors.items()
+            for case in cases
+        ]
+        with atomic_text(path) as stream:
+            if format_of(path) == "bed":
+                write_bed(differences, stream)
+            else:
+                write_tsv(differences, stream, ("reference", "predicted"))
 
     def _replicates(self, level: str) -> np.ndarray:
         counts = self.blocks[:, LEVELS.index(level)]
@@ -120,7 +150,9 @@ def evaluate(reference: Genes, predicted: Genes, sequences: Collection[str] | No
     _warn_of_stop_codons(true, called)
     blocks = _count(true, called)
     gene, exon, nucleotide = map(_accuracy, blocks.sum(axis=0))
-    return Evaluation(gene, exon, nucleotide, _classify(true, called), blocks)
+    return Evaluation(
+        gene, exon, nucleotide, _classify(true, called), blocks, tuple(input_paths([reference, predicted]))
+    )
 
 
 def _load(genes: Genes, sequences: Collection[str] | None) -> list[Gene]:
@@ -192,7 +224,7 @@ def _warn_of_stop_codons(true: list[Gene], called: list[Gene]) -> None:
 def _classify(true: list[Gene], called: list[Gene]) -> dict[str, list[Mistake]]:
     errors: dict[str, list[Mistake]] = {name: [] for name in ERROR_CLASSES}
     called_chains = _chains(called)
-    calls_on, genes_under = _overlaps(true, called), _overlaps(called, true)
+    calls_on, genes_under = overlaps(true, called), overlaps(called, true)
     for gene, calls in zip(true, calls_on, strict=True):
         if _chains([gene]) & called_chains:
             continue
@@ -211,28 +243,6 @@ def _classify(true: list[Gene], called: list[Gene]) -> dict[str, list[Mistake]]:
     return errors
 
 
-def _overlaps(genes: list[Gene], others: list[Gene]) -> list[list[int]]:
-    """For each gene, the indices of the sorted `others` that share a coding base with it on its strand."""
-    starts = [(other.sequence, other.start) for other in others]
-    reach = list(accumulate(((other.sequence, other.end) for other in others), max))
-    result = []
-    for gene in genes:
-        near = range(bisect_left(reach, (gene.sequence, gene.start)), bisect_left(starts, (gene.sequence, gene.end)))
-        result.append([index for index in near if _share_bases(gene, others[index])])
-    return result
-
-
-def _share_bases(gene: Gene, other: Gene) -> bool:
-    if gene.strand != other.strand or other.end <= gene.start:
-        return False
-    ours, theirs = ({exon for isoform in one.transcripts for exon in isoform.exons} for one in (gene, other))
-    return any(_meet(a, b) for a in ours for b in theirs)
-
-
-def _meet(a: Interval, b: Interval) -> bool:
-    return a[0] < b[1] and b[0] < a[1]
-
-
 def _any_apart(genes: list[Gene]) -> bool:
     return min(gene.end for gene in genes) <= max(gene.start for gene in genes)
 
@@ -240,7 +250,7 @@ def _any_apart(genes: list[Gene]) -> bool:
 def _difference(true: Transcript, called: Transcript) -> str:
     if _without_start(true) == _without_start(called):
         return START_ONLY
-    if len(true.exons) == len(called.exons) and all(map(_meet, true.exons, called.exons)):
+    if len(true.exons) == len(called.exons) and all(map(meet, true.exons, called.exons)):
         return BOUNDARY
     return EXON_COUNT
 

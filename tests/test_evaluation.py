@@ -11,7 +11,7 @@ from phylocrf.evaluation import evaluate
 from phylocrf.formats.genes.read import read_genes
 from phylocrf.formats.genes.write import write_genes
 from phylocrf.genome.genes import Gene, Transcript
-from tests.formats.made_up import GFF3, GTF, write
+from tests.formats.made_up import GFF3, GTF, table, write
 
 
 def gene(*exons, strand="+"):
@@ -57,6 +57,29 @@ def test_error_classes(predicted, expected):
     others = [] if "fused" in expected else [neighbour]
     errors = evaluate([gene((10, 20), (50, 60), (80, 90)), neighbour], predicted + others).errors
     assert {name: len(cases) for name, cases in errors.items() if cases} == expected
+
+
+def test_differences_as_a_table_and_as_bed(tmp_path):
+    reference = [replace(gene((10, 40)), name="-a"), gene((100, 130)), replace(gene((200, 230)), name="b c")]
+    result = evaluate(reference, [gene((4, 40)), gene((50, 80), strand="-"), gene((100, 130))])
+    result.write_differences(tmp_path / "a.tsv")
+    result.write_differences(tmp_path / "a.bed")
+    assert (tmp_path / "a.tsv").read_text() == table(
+        ("class", "sequence", "start", "end", "strand", "reference", "predicted"),
+        ("start only", "c", 5, 40, "+", "'-a", "g"),
+        ("spurious", "c", 51, 80, "-", "", "g"),
+        ("missed", "c", 201, 230, "+", "b%20c", ""),
+    )
+    assert (tmp_path / "a.bed").read_text() == table(
+        "c 4 40 start_only:-a 0 +", "c 50 80 spurious:g 0 -", "c 200 230 missed:b%20c 0 +"
+    )
+
+
+def test_differences_never_replace_an_input(tmp_path):
+    result = evaluate(write(tmp_path / "a", GFF3), write(tmp_path / "b", GTF))
+    for name in "ab":
+        with pytest.raises(InputError, match="is an input"):
+            result.write_differences(tmp_path / name)
 
 
 def test_pairing_narrows_the_interval():
