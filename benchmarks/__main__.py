@@ -9,10 +9,12 @@ from pathlib import Path
 
 from benchmarks.accuracy import experiments
 from benchmarks.commands import commands
-from benchmarks.conditions import annotations, missing_inputs, self_training, tracks
+from benchmarks.conditions import annotations, known_genes, missing_inputs, no_genes, no_genes_with_evidence, tracks
+from benchmarks.faults import copies, foreign_models, satellites, thin_evidence, unfair_samples
 from benchmarks.inputs import TARGETS, Bench
 from benchmarks.peers import peers
 from benchmarks.scaling import scaling, startup
+from benchmarks.species import left_out_species, small_pieces
 from benchmarks.stages import stages
 
 
@@ -23,16 +25,26 @@ def _script(module: str, bench: Bench) -> None:
 
 SPEED = {"peers": peers, "stages": stages, "scaling": scaling, "startup": startup, "commands": commands}
 PARTS = SPEED | {kind: partial(experiments, kind) for kind in ("presets", "features")}
-PARTS |= {"annotations": annotations, "missing": missing_inputs, "tracks": tracks, "self-training": self_training}
+PARTS |= {"known-genes": known_genes, "no-genes": no_genes, "no-genes-evidence": no_genes_with_evidence}
+PARTS |= {"annotations": annotations, "missing": missing_inputs, "tracks": tracks}
+PARTS |= {
+    "unfair": unfair_samples,
+    "thin": thin_evidence,
+    "copies": copies,
+    "satellites": satellites,
+    "foreign": foreign_models,
+}
+PARTS |= {"species": left_out_species, "pieces": small_pieces}
 PARTS |= {module: partial(_script, module) for module in ("readers", "conservation", "chain")}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(PARTS)}; by default the first five")
-    parser.add_argument("--data", type=Path, required=True, metavar="DIR", help="the folder that holds the four sets")
+    parser.add_argument("--data", type=Path, required=True, metavar="DIR", help="the folder that holds the sets")
     parser.add_argument("--scratch", type=Path, metavar="DIR", help="keeps large inputs and experiments for next time")
     parser.add_argument("--set", action="append", choices=TARGETS, help="compare and experiment on this set alone")
+    parser.add_argument("--pretrained", type=Path, metavar="FILE", help="in place of the shipped network and weights")
     arguments = parser.parse_args()
     if unknown := set(arguments.parts) - set(PARTS):
         parser.error(f"there is no part named {min(unknown)}")
@@ -42,7 +54,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as temporary:
         scratch = (arguments.scratch or Path(temporary)).resolve()
         scratch.mkdir(parents=True, exist_ok=True)
-        bench = Bench(data.resolve(), scratch, arguments.set or list(TARGETS))
+        bench = Bench(data.resolve(), scratch, arguments.set or list(TARGETS), arguments.pretrained)
         for part in arguments.parts or SPEED:
             PARTS[part](bench)
 

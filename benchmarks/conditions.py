@@ -19,7 +19,7 @@ from phylocrf.genome.region import ALIGNMENT
 from phylocrf.model.decoding import Decoding
 from phylocrf.training import fit
 
-_HEADER = ["Set", "Condition", "Gene F1", "Exon F1", "Calibration gap", "Training CPU s"]
+HEADER = ["Set", "Condition", "Gene F1", "Exon F1", "Calibration gap", "Training CPU s"]
 Row = list[object]
 
 
@@ -35,16 +35,16 @@ class Trial:
         **files: Any,
     ) -> None:
         self.bench, self.name = bench, name
-        with _opened(bench, name, "train", **files) as (dataset, genes):
+        with opened(bench, name, "train", **files) as (dataset, genes):
             known, started = annotation(dataset, genes), time.process_time()
-            self.model: Model = fit(dataset, known, load_settings(config))
+            self.model: Model = fit(dataset, known, load_settings(config), pretrained=bench.pretrained)
             self.seconds = round(time.process_time() - started)
 
     def row(self, condition: str, **options: Any) -> Row:
         genes = list(self.model.predict(**self.bench.files(self.name, "test") | options, threads=1))
         reference = read_genes(self.bench.genes(self.name, "test"))
         self.result = evaluate(reference, genes)
-        return [self.name, condition, *_scores(reference, genes), self.seconds]
+        return [self.name, condition, *scores(reference, genes), self.seconds]
 
     def gains(self, other: "Trial") -> Row:
         """Of its last row over the other's, in gene and in exon F1, with paired 95% intervals."""
@@ -57,6 +57,27 @@ class Trial:
         ]
 
 
+def known_genes(bench: Bench) -> None:
+    def rows() -> Iterator[Row]:
+        for name in bench.sets:
+            yield Trial(bench, name).row("with the alignment" if TARGETS[name] else "the genome alone")
+        if "human" in bench.sets:
+            yield Trial(bench, "human", config={"informants": []}).row("the genome alone", alignment=None)
+
+    table("Known genes", HEADER, rows())
+
+
+def no_genes(bench: Bench) -> None:
+    rows = (
+        untaught(bench, name).row("with the alignment" if TARGETS[name] else "the genome alone") for name in bench.sets
+    )
+    table("No known genes", HEADER, rows)
+
+
+def untaught(bench: Bench, name: str, **files: Any) -> Trial:
+    return Trial(bench, name, annotation=lambda *_: None, **files)
+
+
 def annotations(bench: Bench) -> None:
     def rows() -> Iterator[Row]:
         yield Trial(bench, annotation=lambda _, genes: degraded.some(genes, len(genes) // 3)).row(
@@ -65,7 +86,7 @@ def annotations(bench: Bench) -> None:
         yield Trial(bench, annotation=lambda _, genes: degraded.some(genes, 200)).row("200 genes")
         yield Trial(bench, annotation=degraded.with_mistakes).row("one gene in ten wrong")
 
-    table("Poor annotations", _HEADER, rows())
+    table("Poor annotations", HEADER, rows())
 
 
 def missing_inputs(bench: Bench) -> None:
@@ -79,12 +100,13 @@ def missing_inputs(bench: Bench) -> None:
         yield plain.row("mask removed", genome=_unmasked(bench, "test"))
         fungus = Trial(bench, "aspergillus")
         yield fungus.row("as trained")
-        with _opened(bench, "aspergillus", "test") as (dataset, genes):
+        with opened(bench, "aspergillus", "test") as (dataset, genes):
             region, genes = degraded.joined(dataset, genes, fungus.model.informants)
         parse = fungus.model.parse(region, frozenset({ALIGNMENT}), Decoding())
-        yield ["aspergillus", "loci joined, in random orientation", *_scores(genes, parse.genes), fungus.seconds]
+        found = [Gene("", (gene.transcripts[0].moved("joined", 0),)) for gene in parse.genes]
+        yield ["aspergillus", "loci joined, in random orientation", *scores(genes, found), fungus.seconds]
 
-    table("Decoding, and inputs unlike those of training", _HEADER, rows())
+    table("Decoding, and inputs unlike those of training", HEADER, rows())
 
 
 def tracks(bench: Bench) -> None:
@@ -104,28 +126,25 @@ def tracks(bench: Bench) -> None:
         bare = Trial(bench, config={"features": {"coverage": False}}, evidence=ests["train"])
         yield bare.row("no coverage term, against the row above", evidence=ests["test"]) + bare.gains(covered)
 
-    table("Evidence", [*_HEADER, "Gene F1 gain", "Exon F1 gain"], rows())
+    table("Evidence", [*HEADER, "Gene F1 gain", "Exon F1 gain"], rows())
 
 
-def self_training(bench: Bench) -> None:
-    def untaught(name: str, **files: Any) -> Trial:
-        return Trial(bench, name, annotation=lambda *_: None, **files)
-
+def no_genes_with_evidence(bench: Bench) -> None:
     def rows() -> Iterator[Row]:
-        for name in bench.sets:
-            yield untaught(name).row("with the alignment" if TARGETS[name] else "the genome alone")
         introns = bench.data / "arabidopsis" / "introns.gff.gz"
-        yield untaught("arabidopsis", evidence=introns).row("alignment and junctions", evidence=introns)
-        for condition, own in (("AUGUSTUS's and SNAP's genes", _peers(bench)), ("simulated ESTs", _ests(bench))):
-            yield untaught("arabidopsis", evidence=own["train"]).row(f"alignment and {condition}", evidence=own["test"])
-        bare = untaught("arabidopsis", genome=_unmasked(bench, "train"))
+        yield untaught(bench, "arabidopsis", evidence=introns).row("alignment and junctions", evidence=introns)
+        for condition, files in (("AUGUSTUS's and SNAP's genes", _peers(bench)), ("simulated ESTs", _ests(bench))):
+            yield untaught(bench, "arabidopsis", evidence=files["train"]).row(
+                f"alignment and {condition}", evidence=files["test"]
+            )
+        bare = untaught(bench, "arabidopsis", genome=_unmasked(bench, "train"))
         yield bare.row("alignment, mask removed", genome=_unmasked(bench, "test"))
 
-    table("No annotation", _HEADER, rows())
+    table("No known genes, with evidence", HEADER, rows())
 
 
 @contextmanager
-def _opened(bench: Bench, name: str, part: str, **files: Any) -> Iterator[tuple[Dataset, list[Gene]]]:
+def opened(bench: Bench, name: str, part: str, **files: Any) -> Iterator[tuple[Dataset, list[Gene]]]:
     tree = bench.data / name / "tree.nwk" if TARGETS[name] else None
     with Dataset.open(**bench.files(name, part) | files, tree=tree) as dataset:
         yield dataset, dataset.read_genes(bench.genes(name, part))
@@ -139,7 +158,7 @@ def _peers(bench: Bench) -> dict[str, list[str]]:
 def _ests(bench: Bench) -> dict[str, Path]:
     files = {}
     for part in ("train", "test"):
-        with _opened(bench, "arabidopsis", part) as (dataset, genes):
+        with opened(bench, "arabidopsis", part) as (dataset, genes):
             files[part] = degraded.simulated_ests(dataset, genes, bench.scratch / f"{part}.psl")
     return files
 
@@ -148,7 +167,7 @@ def _unmasked(bench: Bench, part: str) -> Path:
     return degraded.unmasked(bench.files("arabidopsis", part)["genome"], bench.scratch / f"unmasked-{part}.fa")
 
 
-def _scores(reference: Sequence[Gene], predicted: Sequence[Gene]) -> Row:
+def scores(reference: Sequence[Gene], predicted: Sequence[Gene]) -> Row:
     _, gap = score_bins(reference, predicted)
     result = evaluate(reference, predicted)
     return [f"{result.gene.f1:.2f}", f"{result.exon.f1:.2f}", f"{gap:.3f}"]

@@ -20,6 +20,7 @@ from phylocrf.phylogeny.substitution import SubstitutionModel
 from tests.simulation import evolve
 
 TARGETS = {"arabidopsis": "athaliana", "human": "hg38", "aspergillus": "anidulans", "cryptococcus": None}
+TARGETS |= {"drosophila": None, "mouse": None}
 _LETTERS = np.frombuffer(b"ACGTN--", np.uint8)
 _BLOCK = 750
 
@@ -33,6 +34,8 @@ class Bench:
     scratch: Path
     sets: Sequence[str]
     """Those to compare with the peers and to run experiments on."""
+    pretrained: Path | None = None
+    """In place of the shipped file."""
     trained: dict[str, Cost] = field(default_factory=dict)
 
     def files(self, name: str, part: str) -> Files:

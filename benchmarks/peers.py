@@ -17,6 +17,8 @@ _AUGUSTUS = {
     "human": {"species": "human", "softmasking": 1},
     "aspergillus": {"species": "anidulans", "softmasking": 0},
     "cryptococcus": {"species": "cryptococcus_neoformans_neoformans_JEC21", "softmasking": 0},
+    "drosophila": {"species": "fly", "softmasking": 1},
+    "mouse": {"species": "human", "softmasking": 0},
 }
 _AUGUSTUS_OPTIONS = {"UTR": "off", "sample": 0, "gff3": "on", "stopCodonExcludedFromCDS": "false"}
 _SNAP = {"arabidopsis": "/usr/share/snap/HMM/A.thaliana.hmm"}
@@ -40,7 +42,7 @@ def _rows(bench: Bench, name: str) -> Iterator[list[object]]:
     yield [name, "phylocrf train", "", "", training.cpu, training.megabytes, training.cpu / ours.cpu]
     _unpack(files["genome"], fasta)
     if shutil.which("augustus"):
-        yield row("AUGUSTUS", _augustus(name, fasta, genes))
+        yield row("AUGUSTUS", augustus(name, fasta, genes))
     else:
         yield [name, "AUGUSTUS is not installed"]
     if name in _SNAP:
@@ -50,7 +52,7 @@ def _rows(bench: Bench, name: str) -> Iterator[list[object]]:
 def peer_genes(bench: Bench, name: str, part: str) -> dict[str, Path]:
     """Each peer's predictions, kept in the scratch folder."""
     paths = {}
-    for peer, run in (("augustus", _augustus), ("snap", _snap)):
+    for peer, run in (("augustus", augustus), ("snap", _snap)):
         paths[peer] = bench.scratch / f"{peer}-{name}-{part}.gff"
         if not paths[peer].exists():
             _unpack(bench.files(name, part)["genome"], fasta := bench.scratch / "genome.fa")
@@ -64,7 +66,7 @@ def _unpack(packed: Path, plain: Path) -> None:
         plain.write_bytes(stream.read())
 
 
-def _augustus(name: str, fasta: Path, genes: Path) -> Cost:
+def augustus(name: str, fasta: Path, genes: Path) -> Cost:
     config = {"AUGUSTUS_CONFIG_PATH": "/usr/share/augustus/config"}
     return measure("augustus", *flags(_AUGUSTUS[name] | _AUGUSTUS_OPTIONS), fasta, stdout=genes, env=config)
 

@@ -3,7 +3,7 @@ import pytest
 from phylocrf import InputError
 from phylocrf.config import Features, load_settings
 from phylocrf.genome.genetic_code import GeneticCode
-from phylocrf.sensors.registry import FAMILIES
+from phylocrf.sensors.registry import families
 
 
 def test_presets_fill_in_what_is_not_said():
@@ -16,7 +16,7 @@ def test_presets_fill_in_what_is_not_said():
 
 
 def test_every_family_has_a_switch():
-    assert set(Features.__struct_fields__) == set(FAMILIES) - {"latent"}
+    assert set(Features.__struct_fields__) == set(families()) - {"latent"}
 
 
 @pytest.mark.parametrize(

@@ -152,9 +152,9 @@ class GeneModel:
 
     def _calibrated(self, genes: list[Gene], weights: Weights) -> list[Gene]:
         transcripts = [transcript for gene in genes for transcript in gene.transcripts]
-        scores = iter(calibrated(weights, "transcript", [transcript.posterior or 0 for transcript in transcripts]))
-        exon_scores = iter(
-            calibrated(weights, "exon", [raw for isoform in transcripts for raw in isoform.exon_posteriors])
+        scores, exon_scores = (
+            iter(calibrated(weights, "transcript", transcripts)),
+            iter(calibrated(weights, "exon", transcripts)),
         )
         counts_support = any(kind != NUMBERS for kind in self.tracks.values())
 

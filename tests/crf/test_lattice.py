@@ -15,7 +15,7 @@ def random_lattice(seed):
     ]
     sources[-1].append(0)
     offsets = np.cumsum([0, 0, *map(len, sources)]).astype(np.int32)
-    flat = np.array([source for own in sources for source in own], np.int32)
+    flat = np.array([source for some in sources for source in some], np.int32)
     slots = np.append(random.integers(6, size=len(flat) - 1), 0).astype(np.int32)
     return Lattice(offsets, flat, slots), random.normal(size=11), np.append(random.normal(size=5), -np.inf)
 

@@ -35,8 +35,8 @@ def graph_of(*texts, code=STANDARD, horizon=1000, junctions=(NONE, NONE), partia
     spans = tuple(Span(str(number), 0, len(text)) for number, text in enumerate(texts))
     region = Region(spans, bases, bases < 0, np.empty((0, len(bases)), np.uint8))
     sites = []
-    for strand, own in zip(both_strands(region, code, None), junctions, strict=True):
-        found = find_sites(strand, {kind: motifs(strand, kind) for kind in SIGNALS}, own, np.empty(0, int))
+    for strand, introns in zip(both_strands(region, code, None), junctions, strict=True):
+        found = find_sites(strand, {kind: motifs(strand, kind) for kind in SIGNALS}, introns, np.empty(0, int))
         sites.append(found if partial else found.select(~np.isin(found.kinds, CUTS)))
     return build_graph(tuple(sites), len(bases), SHORTEST_INTRON, horizon)
 
@@ -48,7 +48,7 @@ def listed(graph):
 
 
 def chains(transcripts):
-    return tuple((own.strand, own.exons) for own in transcripts)
+    return tuple((transcript.strand, transcript.exons) for transcript in transcripts)
 
 
 def stops_of(code):
@@ -78,21 +78,23 @@ def test_a_junction_of_any_length_counts_once(horizon):
         other = plain.reverse_complement(text)
         minus = [(a, b) for a, b in pairs if other[a : a + 2] + other[b - 2 : b] == "GTAG"][::2]
         held = {"+": plus, "-": [(len(text) - b, len(text) - a) for a, b in minus]}
-        junctions = tuple(np.array(own, int).reshape(-1, 2) for own in (plus, minus))
+        junctions = tuple(np.array(introns, int).reshape(-1, 2) for introns in (plus, minus))
         found = listed(graph_of(text, horizon=horizon, junctions=junctions))
         assert Counter(map(chains, found)) == Counter(plain.parses(text, stops_of(STANDARD), SHORTEST_INTRON, minor))
-        for own in (own for parse in found for own in parse):
-            assert own.supported_introns == sum(intron in held[own.strand] for intron in own.introns)
-            supported += own.supported_introns
+        for transcript in (transcript for parse in found for transcript in parse):
+            assert transcript.supported_introns == sum(
+                intron in held[transcript.strand] for intron in transcript.introns
+            )
+            supported += transcript.supported_introns
     assert supported > 100
 
 
 def base_scores(graph, tables):
     """Row scores from a table of (bases, 4) for each strand."""
     scores = np.zeros(len(graph))
-    for own, sites, table in zip(graph.by_strand(scores), graph.sites, tables, strict=True):
+    for side, sites, table in zip(graph.by_strand(scores), graph.sites, tables, strict=True):
         term = AtBases(np.arange(len(table), dtype=np.uint16), {"coding": table[:, :3]}, {"intron": table[:, 3]})
-        term.add_scores(own, sites, np.ones(2))
+        term.add_scores(side, sites, np.ones(2))
     return scores
 
 
@@ -124,8 +126,10 @@ def test_scores_posteriors_and_both_decodings_equal_the_list_of_parses(seed):
 
     best = decode(graph, nodes, slots, Decoding("viterbi", coding_probability=True))
     assert chains(gene.transcripts[0] for gene in best.genes) == parses[totals.argmax()]
-    for own in (gene.transcripts[0] for gene in best.genes):
-        assert own.posterior == pytest.approx(probabilities @ [(own.strand, own.exons) in parse for parse in parses])
+    for transcript in (gene.transcripts[0] for gene in best.genes):
+        assert transcript.posterior == pytest.approx(
+            probabilities @ [(transcript.strand, transcript.exons) in parse for parse in parses]
+        )
     coding, marginals = np.zeros((2, size)), Counter()
     for parse, probability in zip(parses, probabilities, strict=True):
         for exon in framed_exons(parse):
@@ -160,19 +164,19 @@ def test_no_gene_crosses_from_one_sequence_to_the_next():
 def test_partial_genes_are_legal_and_end_at_an_end_or_a_gap(seed):
     text = random_text(seed, 5) + "N" * 10 + random_text(seed + 50, 5)
     edges = {0, text.index("N"), text.rindex("N") + 1, len(text)}
-    found = {own for parse in listed(graph_of(text, partial=True)) for own in parse}
-    assert {(own.has_start, own.has_stop) for own in found} > {(False, False)}
-    for own in found:
-        coding = "".join(text[start:end] for start, end in own.exons)
-        coding = (coding if own.strand == "+" else plain.reverse_complement(coding))[own.phase :]
+    found = {transcript for parse in listed(graph_of(text, partial=True)) for transcript in parse}
+    assert {(transcript.has_start, transcript.has_stop) for transcript in found} > {(False, False)}
+    for transcript in found:
+        coding = "".join(text[start:end] for start, end in transcript.exons)
+        coding = (coding if transcript.strand == "+" else plain.reverse_complement(coding))[transcript.phase :]
         stops = [coding[at : at + 3] in stops_of(STANDARD) for at in range(0, len(coding) - 2, 3)]
         assert "N" not in coding
         assert not any(stops[:-1])
-        assert any(stops) == own.has_stop
-        assert coding.startswith("ATG") or not own.has_start
-        if not own.has_stop:  # it ends at an edge, or at a donor whose intron runs to one
-            end = own.end if own.strand == "+" else own.start
-            after = text[end : end + 2] if own.strand == "+" else plain.reverse_complement(text[end - 2 : end])
+        assert any(stops) == transcript.has_stop
+        assert coding.startswith("ATG") or not transcript.has_start
+        if not transcript.has_stop:  # it ends at an edge, or at a donor whose intron runs to one
+            end = transcript.end if transcript.strand == "+" else transcript.start
+            after = text[end : end + 2] if transcript.strand == "+" else plain.reverse_complement(text[end - 2 : end])
             assert end in edges or after in ("GT", "GC")
 
 

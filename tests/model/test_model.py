@@ -5,6 +5,7 @@ import json
 import pickle
 from dataclasses import replace
 from functools import partial
+from itertools import combinations
 
 import numpy as np
 import pytest
@@ -12,11 +13,13 @@ import pytest
 import phylocrf
 from phylocrf import InputError, Model
 from phylocrf.dataset import Dataset
-from phylocrf.genome.region import ABSENT, ALIGNMENT, N, Region, Span
+from phylocrf.genome.genes import Gene, Transcript
+from phylocrf.genome.region import ABSENT, ALIGNMENT, SPACER, N, Span
 from phylocrf.grammar.strand import both_strands
-from phylocrf.model.calibration import Curve
+from phylocrf.model.calibration import calibrated, fit_calibration
 from phylocrf.model.decoding import Decoding
-from phylocrf.model.scoring import RegionFeatures
+from phylocrf.model.file import encode_model
+from phylocrf.model.weight_sets import WeightSet, as_corrections, weights_for
 
 
 @pytest.fixture(scope="module")
@@ -36,7 +39,7 @@ def test_the_reverse_complement_gives_the_mirrored_genes(small_model, given, met
     region, inputs, _ = given
     minus, size = both_strands(region, small_model.code, None)[1], len(region)
     mirror = replace(region, bases=minus.bases, masked=minus.masked, informants=minus.informants)
-    forward, backward = (best(small_model.parse(own, inputs, Decoding(method))) for own in (region, mirror))
+    forward, backward = (best(small_model.parse(side, inputs, Decoding(method))) for side in (region, mirror))
     assert len(forward) > 30
     for one, other in zip(forward, reversed(backward), strict=True):
         assert one.strand != other.strand
@@ -52,24 +55,31 @@ def test_a_sequence_gives_the_same_genes_alone_as_in_a_batch(small, small_model,
         ]
         parse = partial(small_model.parse, inputs=inputs, decoding=Decoding())
         aligned = [span for span in spans if not dataset.region([span]).blank_inputs()]
-        alone = [own for span in aligned for own in best(parse(dataset.region([span], small_model.informants)))]
-        together = best(parse(dataset.region(aligned, small_model.informants)))
+        alone = [found for span in aligned for found in best(parse(dataset.region([span], small_model.informants)))]
+        together = [
+            found.moved("", -(found.start // (700 + SPACER)) * (700 + SPACER))
+            for found in best(parse(dataset.region(aligned, small_model.informants)))
+        ]
     assert len(alone) > 50
-    assert [own.exons for own in together] == [own.exons for own in alone]
-    assert [own.posterior for own in together] == pytest.approx([own.posterior for own in alone], abs=1e-4)
+    assert [transcript.exons for transcript in together] == [transcript.exons for transcript in alone]
+    assert [transcript.posterior for transcript in together] == pytest.approx(
+        [transcript.posterior for transcript in alone], abs=1e-4
+    )
 
 
 def test_an_assembly_gap_leaves_partial_genes(small_model, given):
     region, inputs, genes = given
     bases, cut = region.bases.copy(), []
-    for own in (gene.transcripts[0] for gene in genes):
-        if len(own.exons) == 1 and own.coding_length > 1000:
-            cut.append((own.start + own.end) // 2)
+    for transcript in (gene.transcripts[0] for gene in genes):
+        if len(transcript.exons) == 1 and transcript.coding_length > 1000:
+            cut.append((transcript.start + transcript.end) // 2)
             bases[cut[-1] : cut[-1] + 50] = N
     found = best(small_model.parse(replace(region, bases=bases), inputs, Decoding()))
     assert len(cut) > 2
-    assert sum(own.partial and (own.end in cut or own.start - 50 in cut) for own in found) >= len(cut)
-    assert all((bases[start:end] != N).all() for own in found for start, end in own.exons)
+    assert sum(
+        transcript.partial and (transcript.end in cut or transcript.start - 50 in cut) for transcript in found
+    ) >= len(cut)
+    assert all((bases[start:end] != N).all() for transcript in found for start, end in transcript.exons)
 
 
 @pytest.mark.parametrize("length", [1, 2, 5, 40])
@@ -90,15 +100,30 @@ def test_isoforms_follow_the_best_transcript(small_model, given):
     assert best(plain) == best(rich)
     assert any(len(gene.transcripts) > 1 for gene in rich.genes)
     for gene in rich.genes:
-        assert len({own.exons for own in gene.transcripts}) == len(gene.transcripts)
-        assert sum(own.posterior for own in gene.transcripts) <= 1 + 1e-9
-        assert all(own.partial or own.coding_length % 3 == 0 for own in gene.transcripts)
+        assert len({transcript.exons for transcript in gene.transcripts}) == len(gene.transcripts)
+        assert sum(transcript.posterior for transcript in gene.transcripts) <= 1 + 1e-9
+        assert all(transcript.partial or transcript.coding_length % 3 == 0 for transcript in gene.transcripts)
 
 
 def test_without_alignment_or_mask_other_weights_take_over(small_model, given):
     region, _, genes = given
-    assert [own.inputs for own in small_model.situations] == [("alignment", "mask"), ("alignment",), ("mask",), ()]
-    assert phylocrf.evaluate(genes, small_model.parse(region, frozenset(), Decoding()).genes).exon.f1 > 75
+    assert small_model.inputs == {"alignment", "mask"}
+    plain = weights_for(small_model.corrections, ()).final
+    assert plain.keys() < small_model.named_weights().keys()
+    assert not any(name.startswith(("phylogeny", "mask")) for name in plain)
+    placed = [
+        Gene("", (found.moved(genes[0].sequence, 0),))
+        for found in best(small_model.parse(region, frozenset(), Decoding()))
+    ]
+    assert phylocrf.evaluate(genes, placed).exon.f1 > 80
+
+
+def test_corrections_add_up_to_the_weights_for_each_set_of_inputs():
+    random = np.random.default_rng(0)
+    subsets = [frozenset(some) for size in range(4) for some in combinations("abc", size)]
+    wanted = {inputs: WeightSet(final=dict(zip("xy", random.normal(size=2), strict=True))) for inputs in subsets}
+    for inputs, weights in wanted.items():
+        assert weights_for(as_corrections(wanted), inputs).final == pytest.approx(weights.final)
 
 
 def test_a_window_with_no_alignment_is_parsed_as_if_there_were_none(small_model, given):
@@ -109,28 +134,21 @@ def test_a_window_with_no_alignment_is_parsed_as_if_there_were_none(small_model,
     )
 
 
-@pytest.mark.parametrize("unit", ["A", "CAG", "AGGT", "ATGGCAGGTAAGTTTTGCAG"])
-def test_a_satellite_does_not_blow_up_the_lattice(small_model, unit):
-    def edges(copies):
-        bases = np.tile(np.array(["ACGT".index(letter) for letter in unit], np.uint8), copies // len(unit))
-        region = Region((Span("satellite", 0, len(bases)),), bases, bases < 0, np.empty((0, len(bases)), np.uint8))
-        return len(RegionFeatures(region, small_model.sensors.given(frozenset())).candidates().lattice.sources)
-
-    assert edges(120_000) < 2.5 * edges(60_000) < 40 * 120_000
-
-
 def test_calibration_recovers_a_distortion():
+    def with_exons(*posteriors):
+        return [Transcript("", "+", (), exon_posteriors=posteriors)]
+
     random = np.random.default_rng(0)
     raw = random.random(5000)
-    curve = Curve.fit(raw.tolist(), (random.random(5000) < raw**2).tolist())
-    assert curve([0.2, 0.5, 0.9]) == pytest.approx([0.04, 0.25, 0.81], abs=0.03)
-    assert Curve()([0.3]) == pytest.approx([0.3])
+    weights = fit_calibration("exon", with_exons(*raw), random.random(5000) < raw**2)
+    assert calibrated(weights, "exon", with_exons(0.2, 0.5, 0.9)) == pytest.approx([0.04, 0.25, 0.81], abs=0.03)
+    assert calibrated({}, "exon", with_exons(0.3)) == pytest.approx([0.3])
 
 
 def test_a_saved_model_predicts_the_same(small_model, small_model_file, given, tmp_path):
     (zipped := tmp_path / "model.gz").write_bytes(gzip.compress(small_model_file.read_bytes(), 1))
     for loaded in (Model.load(small_model_file), Model.load(zipped), pickle.loads(pickle.dumps(small_model))):
-        assert loaded.fingerprint == small_model.fingerprint
+        assert encode_model(loaded) == encode_model(small_model)
         assert loaded.parse(*given[:2], Decoding()).genes == small_model.parse(*given[:2], Decoding()).genes
     assert all(word in small_model.describe() for word in ("athaliana", "preset: phylocrf", "content.coding"))
 

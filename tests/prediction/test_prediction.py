@@ -109,7 +109,7 @@ def test_a_killed_run_resumes_and_other_work_is_not_reused(small, small_model, p
 
     predict(work_dir=tmp_path, decode="viterbi")
     small_model.predict(small.test.genome, work_dir=tmp_path)
-    replace(small_model, situations=small_model.situations[-1:]).predict(small.test.genome, work_dir=tmp_path)
+    replace(small_model, corrections=small_model.corrections[:1]).predict(small.test.genome, work_dir=tmp_path)
     assert len(list(tmp_path.iterdir())) == 4
 
 

@@ -30,7 +30,7 @@ RELATIVES = InformantTree(parse_tree("((t:0.1,a:0.1):0.1,(b:0.05,c:0.07):0.2,d:0
 
 
 def strands_of(bases, informants=None, lengths=None):
-    spans = tuple(Span(str(number), 0, own) for number, own in enumerate(lengths or [len(bases)]))
+    spans = tuple(Span(str(number), 0, length) for number, length in enumerate(lengths or [len(bases)]))
     rows = np.empty((0, len(bases)), np.uint8) if informants is None else informants
     return both_strands(Region(spans, bases.astype(np.uint8), bases < 0, rows), CODE, RELATIVES)
 

@@ -12,6 +12,7 @@ from phylocrf.genome.genes import Gene, Transcript
 from phylocrf.genome.region import ABSENT, ALIGNMENT, Span
 from phylocrf.grammar.segments import BINS, SEGMENT_BETWEEN, Segment
 from phylocrf.grammar.sites import CUTS, SiteKind
+from phylocrf.model.pretrained import Pretrained
 from phylocrf.model.scoring import FINAL, RegionFeatures, Scorer
 from phylocrf.sensors.comparative.phylogeny import COLUMN_FEATURES, LatentPhylogeny
 from phylocrf.sensors.terms import AtBases, PerBase
@@ -20,11 +21,11 @@ from phylocrf.training.context import TrainingContext
 from phylocrf.training.data.blocks import Block
 from phylocrf.training.data.examples import Example, label_blocks
 from phylocrf.training.weights.feature_matrix import FeatureMatrix
-from phylocrf.training.weights.fit import likelihood_of
+from phylocrf.training.weights.fit import Group, likelihood_of
 from phylocrf.training.weights.latent import LatentLikelihood
 from phylocrf.training.weights.objective import LossSettings
-from phylocrf.training.weights.priors import prior_of
-from phylocrf.training.weights.validation import best_trust
+from phylocrf.training.weights.priors import declared
+from phylocrf.training.weights.validation import trusted
 from tests.reference.parses import trellis_log_z
 
 INPUTS = frozenset({ALIGNMENT})
@@ -43,7 +44,7 @@ def locus(small, small_model):
             block=block,
             example=label_blocks([block], genes, sensors.code)[0][0],
             sensors=replace(sensors, families=sensors.families | {"latent": latent}),
-            context=TrainingContext(load_settings(), sensors.relatives, {}),
+            context=TrainingContext(load_settings(), Pretrained.load(), sensors.relatives, {}),
         )
 
 
@@ -52,8 +53,8 @@ def likelihood(locus, example=None):
     matrix = FeatureMatrix.of(
         example or locus.example, features, features.graph(features.candidates().sites, FINAL), FINAL
     )
-    own = likelihood_of(locus.context, locus.sensors, [matrix], FINAL, INPUTS)
-    return own, prior_of(own.names, 1, self_trained=False).mean / 4
+    objective = likelihood_of(locus.context, locus.sensors, [matrix], FINAL, INPUTS)
+    return objective, np.array([declared(name)[0] for name in objective.names]) / 4
 
 
 def assert_gradient(objective, point, coordinates):
@@ -65,19 +66,17 @@ def assert_gradient(objective, point, coordinates):
         assert gradient[index] == pytest.approx(slope, rel=0.01, abs=0.02)
 
 
-@pytest.mark.parametrize(
-    "loss_settings", [LossSettings(), LossSettings(margin=2, contradiction=4), LossSettings(completeness=0.3)]
-)
+@pytest.mark.parametrize("loss_settings", [LossSettings(), LossSettings(margin=2, contradiction=4)])
 def test_the_gradient_equals_finite_differences(locus, loss_settings):
-    own, point = likelihood(locus)
-    assert_gradient(lambda weights: own(weights, loss_settings), point, list(range(len(point))))
+    objective, point = likelihood(locus)
+    assert_gradient(lambda weights: objective(weights, loss_settings), point, list(range(len(point))))
 
 
 def test_the_gradient_by_branch_weights_equals_finite_differences(locus):
-    own, weights = likelihood(locus)
-    latent = LatentLikelihood(locus.context, locus.sensors.families["latent"], own, LossSettings())
+    objective, weights = likelihood(locus)
+    latent = LatentLikelihood(locus.context, locus.sensors.families["latent"], objective, LossSettings())
     point = np.append(weights, np.random.default_rng(0).normal(0, 0.1, np.prod(latent.shape)))
-    assert_gradient(latent, point, [own.names.index("latent.conservation"), *range(len(weights), len(point))])
+    assert_gradient(latent, point, [objective.names.index("latent.conservation"), *range(len(weights), len(point))])
 
 
 def test_latent_weights_of_one_are_the_fixed_feature_and_no_informant_scores_zero(locus):
@@ -93,30 +92,31 @@ def test_latent_weights_of_one_are_the_fixed_feature_and_no_informant_scores_zer
 
 
 def test_prediction_and_training_score_alike(locus):
-    own, point = likelihood(locus)
-    graph, scorer = own.matrices[0].graph, Scorer(locus.sensors, FINAL, dict(zip(own.names, point, strict=True)))
+    objective, point = likelihood(locus)
+    graph, scorer = (
+        objective.matrices[0].graph,
+        Scorer(locus.sensors, FINAL, dict(zip(objective.names, point, strict=True))),
+    )
     scores = scorer.node_scores(RegionFeatures(locus.block.region(), locus.sensors), graph)
-    assert scores == pytest.approx(own.scores(own.matrices[0], point)[graph.rows], abs=1e-4)
-    assert scorer.slot_scores == pytest.approx(own.slot_scores(point))
+    assert scores == pytest.approx(objective.scores(objective.matrices[0], point)[graph.rows], abs=1e-4)
+    assert scorer.slot_scores == pytest.approx(objective.slot_scores(point))
 
 
 def test_where_all_is_unknown_nothing_is_learned(locus):
-    own, point = likelihood(locus, Example(locus.block, (), ((0, len(locus.block)),)))
-    loss, gradient = own(point, LossSettings(margin=2))
+    objective, point = likelihood(locus, Example(locus.block, (), ((0, len(locus.block)),)))
+    loss, gradient = objective(point, LossSettings(margin=2))
     assert loss == 0
     assert not gradient.any()
 
 
-def test_an_unannotated_gene_pulls_by_how_complete_the_annotation_is(locus):
-    own, point = likelihood(locus, Example(locus.block, ()))
-    assert own(4 * point, LossSettings(completeness=0.01))[0] < 0.1 < 10 < own(4 * point, LossSettings())[0]
-
-
 def test_evidence_is_trusted_only_as_far_as_genes_gain(locus, small_model):
-    own, sound = likelihood(locus)[0], small_model.named_weights()
-    assert best_trust(own, sound, sound, LossSettings()) == 1
-    assert best_trust(own, sound, sound | {"lengths.intron": -12}, LossSettings()) < 1
-    assert best_trust(own, sound | {"lengths.intron": -200}, sound, LossSettings()) == 1
+    def kept(base, change):
+        group = Group(likelihood(locus)[0], {"track": 1}, small_model.named_weights() | base)
+        return trusted([group], {"track": {"lengths.intron": change}})[0]["track"]["lengths.intron"] / change
+
+    assert kept({}, 1e-3) == 1
+    assert kept({}, -16) < 1
+    assert kept({"lengths.intron": -200}, 200) == 1
 
 
 def test_either_isoform_will_do(locus):
@@ -148,7 +148,7 @@ def test_genes_that_the_grammar_cannot_hold_become_unknown(locus):
 def test_linear_chain_equals_a_per_base_trellis(small):
     with Dataset.open(genome=small.train.genome) as dataset:
         genes = dataset.read_genes(small.train.genes)
-        model = fit(dataset, genes, load_settings({"max_genes": 20, "features": {"mask": False}}, "linear-chain"))
+        model = fit(dataset, genes, load_settings({"max_genes": 60, "features": {"mask": False}}, "linear-chain"))
         gene = next(gene for gene in genes if gene.strand == "+" and len(gene.transcripts[0].exons) > 2)
         region = dataset.region([Span(gene.sequence, gene.start - 100, min(gene.end + 100, gene.start + 1500))])
     features, scorer = RegionFeatures(region, model.sensors), Scorer(model.sensors, FINAL, model.named_weights())
@@ -157,10 +157,10 @@ def test_linear_chain_equals_a_per_base_trellis(small):
     graph = features.graph((sites, minus.select(minus.kinds == SiteKind.WALL)), FINAL)
 
     per_base, per_site = np.zeros((len(region), 4)), np.zeros(len(sites))
-    for _, _, names, term in (own for own in features.terms(FINAL) if own[0] == 0):
+    for _, _, names, term in (entry for entry in features.terms(FINAL) if entry[0] == 0):
         weights = np.array([scorer.weights.get(name, 0) for name in names])
         if isinstance(term, AtBases):
-            per_base += term.table(weights)[term.symbols]
+            per_base += term.table(weights)[term.symbols.reshape(len(region), -1), np.arange(4)]
         elif isinstance(term, PerBase):
             per_base += (weights @ term.values)[[0, 0, 0, 1]]
         else:

@@ -38,8 +38,8 @@ def test_informants_are_aligned_and_merged(target, tmp_path, monkeypatch, caplog
     monkeypatch.setattr(windows, "MARGIN", 500)
     caplog.set_level(logging.INFO)
     near, far = mutated(target, 0.04, 1), mutated(target, 0.2, 2)
-    own = letters(target)
-    genome = {"chr.1": own[:12_000].lower() + own[12_000:], "unaligned": "ACGTTGCANNNNAC"}
+    text = letters(target)
+    genome = {"chr.1": text[:12_000].lower() + text[12_000:], "unaligned": "ACGTTGCANNNNAC"}
     informants = {
         "near": {"a|1": letters(near[:5000]) + "GGGGG" + letters(near[5000:9000]) + letters(near[9007:20_000])},
         "far": {"empty": "", "b": reverse_complement(letters(far[2000:5000]) + "CC" + letters(far[5000:]))},

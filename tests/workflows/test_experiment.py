@@ -88,7 +88,7 @@ def test_folds_predict_every_part_once(small, tmp_path):
     outcome = phylocrf.run_experiment(plan, tmp_path / "out", threads=1)["ghmm"]
     assert outcome.evaluation.gene.reference == len(read_genes(small.train.genes))
     assert outcome.evaluation.nucleotide.f1 > 75
-    assert len({model.fingerprint for model in outcome.models}) == 2
+    assert len({model.describe() for model in outcome.models}) == 2
     assert len({gene.transcripts[0].exons for gene in outcome.genes}) == len(outcome.genes)
 
 

@@ -29,7 +29,7 @@ _POOLING = np.exp(-0.5 * np.subtract.outer(np.arange(_LEVELS), np.arange(_LEVELS
 @dataclass(frozen=True)
 class Content(Sensor):
     family = "content"
-    priors = {"coding": (0.4, 0.15), "intron": (0.2, 0.1)}
+    priors = {"coding": (0.3, 0.15), "intron": (0.1, 0.1)}
     cross_fitted = True
     log_odds = ("coding",)
 

@@ -30,12 +30,12 @@ class Lengths(Sensor):
     family = "lengths"
     tallied = False
     priors = {
-        "log_probability": (1.0, 0.15),
+        "log_probability": (0.8, 0.2),
         "single": (1.0, 0.5),
         "initial": (0.5, 0.5),
         "internal": (-1.0, 0.5),
         "intron": (-0.5, 0.5),
-        "per_coding_kb": (7.0, 3.0),
+        "per_coding_kb": (4.0, 3.0),
         "*": (0.0, 0.5),
     }
     log_odds = ("log_probability",)

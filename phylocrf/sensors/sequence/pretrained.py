@@ -40,7 +40,7 @@ class PretrainedNetwork(Sensor):
     family = "pretrained"
     tallied = False
     priors = {
-        "coding": (1.0, 1.0),
+        "coding": (0.3, 1.0),
         "coding_at_*": (0.0, 1.5),
         "intron*": (0.0, 0.4),
         "*_likely": (0.0, 0.3),

@@ -31,7 +31,7 @@ _DECOYS = 4000
 @dataclass(frozen=True)
 class Signals(Sensor):
     family = "signals"
-    priors = {"*": (0.7, 0.3)}
+    priors = {"*": (0.4, 0.3)}
     cross_fitted = True
     log_odds: ClassVar[tuple[str, ...]] = tuple(kind.name.lower() for kind in SIGNALS)
 

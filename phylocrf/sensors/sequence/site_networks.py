@@ -30,7 +30,7 @@ class SiteNetworks(Sensor):
 
     family = "sites"
     tallied = False
-    priors = {"*": (0.8, 0.2)}
+    priors = {"*": (0.7, 0.2)}
     screens = False
 
     networks: tuple[Network, ...]

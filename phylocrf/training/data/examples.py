@@ -46,6 +46,8 @@ class Example:
     genes: tuple[Gene, ...]
     """In order, none overlapping, and every transcript legal."""
     unknown: tuple[Interval, ...] = ()
+    cut_ends: tuple[bool, ...] = ()
+    """For each end of a sequence in the block, whether it is predicted to lie in a gene."""
 
     @property
     def length(self) -> int:

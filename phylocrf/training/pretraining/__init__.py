@@ -96,7 +96,7 @@ def pretrain(
         for _ in range(
             1 + from_scratch
         ):  # The sensors that the weights are fitted to need weights to train themselves.
-            pretrained, _ = with_tables(pretrained, teachers, others, stack)
+            pretrained, _ = with_tables(pretrained, teachers, others, stack, None if from_scratch else previous.tables)
         save(pretrained)
 
 
@@ -121,7 +121,11 @@ def with_pooled_sensors(pretrained: Pretrained, teachers: Sequence[Teacher]) -> 
 
 
 def with_tables(
-    pretrained: Pretrained, teachers: Sequence[Teacher], others: Sequence[Teacher], stack: ExitStack
+    pretrained: Pretrained,
+    teachers: Sequence[Teacher],
+    others: Sequence[Teacher],
+    stack: ExitStack,
+    priors: Mapping[str, WeightTable] | None = None,
 ) -> tuple[Pretrained, list[Lesson]]:
     """Each stage's tables serve the self-training of the next. Also returns all that they were fitted to."""
     stages: list[Callable[[Pretrained], Iterable[Lesson]]] = [
@@ -132,7 +136,7 @@ def with_tables(
     taught: list[Lesson] = []
     for stage in stages:
         lessons = list(stage(pretrained))
-        pretrained, taught = refitted(pretrained, lessons, pretrained.tables), [*taught, *lessons]
+        pretrained, taught = refitted(pretrained, lessons, priors or {}), [*taught, *lessons]
     return pretrained, taught
 
 

@@ -15,13 +15,16 @@ from phylocrf.training.pretraining.lessons import Lesson
 from phylocrf.training.weights.fit import Changes, Group, Prior, fit_changes, inflated, inflation_by, tempering
 from phylocrf.training.weights.objective import LossSettings
 from phylocrf.training.weights.priors import declared, untracked
-from phylocrf.training.weights.validation import calibrate, gene_f1, judge
+from phylocrf.training.weights.validation import Verdict, calibrate, gene_f1, judge
 
 log = logging.getLogger(__name__)
 
-# The priors' widths, against what a family declares: of a slope on a trait, and of a correction to another family.
-_SLOPE, _KNOCK_ON = 0.3, 0.5
+# The priors' widths, against what a family declares: of base weights, of the weights of an input, and of a correction
+# to another family. A slope on a trait has half the width.
+_BASE, _INPUT, _KNOCK_ON, _SLOPE = 0.3, 0.5, 0.15, 0.5
+_CONTRADICTION = 2.5  # lower than with known genes, for some of the corpus is poorly annotated
 _SCREEN_LOSS = LossSettings(contradiction=8)  # the screen must not give up on a gene
+_SOUND = 0.75
 _ENOUGH_SPECIES = 10  # to tell how far species differ
 
 
@@ -32,7 +35,7 @@ def fit_table(lessons: Sequence[Lesson], previous: WeightTable) -> WeightTable:
     screen = fit_changes(screens, _priors(lessons, screens, previous, 0), _SCREEN_LOSS, rounds=2)
     finals = [Group(lesson.final, lesson.traits, scaled(lesson.base.final, inflation_by(margin))) for lesson in lessons]
     priors = {trait: inflated(prior, margin) for trait, prior in _priors(lessons, finals, previous, 1).items()}
-    final = fit_changes(finals, priors, LossSettings(margin))
+    final = fit_changes(finals, priors, LossSettings(margin, _CONTRADICTION))
     is_base = not lessons[0].base.final
     factor = tempering(finals, final) if is_base else 1 / inflation_by(margin)
     spreads = (
@@ -47,7 +50,7 @@ def fit_table(lessons: Sequence[Lesson], previous: WeightTable) -> WeightTable:
     )
     log.info("%s: tempered by %.2f; gene F1 %s", lessons[0].table, factor, ", ".join(scores))
     slopes = {trait: WeightSet(_untracked(screen[trait]), _untracked(scaled(final[trait], factor))) for trait in final}
-    calibration = WeightSet(calibration=calibrate([verdict for some in verdicts for verdict in some]))
+    calibration = WeightSet(calibration=_calibrate(verdicts))
     for lesson in lessons:
         calibration -= WeightSet(calibration=lesson.base.calibration) * (1 / len(lessons))
     if lessons[0].table != MASK:  # A mask says which species these are more than how sure a model may be.
@@ -64,6 +67,8 @@ def _priors(lessons: Sequence[Lesson], groups: Sequence[Group], previous: Weight
         mean, deviation = declared(name)
         if not is_base and family_of(name).reads != table:
             mean, deviation = 0, deviation * (1e-3 if table == MASK else _KNOCK_ON)
+        else:
+            deviation *= _BASE if is_base else _INPUT
         if trait != "constant":
             mean, deviation = 0, deviation * _SLOPE
         return previous.slopes.get(trait, WeightSet()).parts[part].get(untracked(name), mean), deviation
@@ -71,12 +76,23 @@ def _priors(lessons: Sequence[Lesson], groups: Sequence[Group], previous: Weight
     return {trait: {name: prior(trait, name) for name in names} for trait in lessons[0].traits}
 
 
+def _calibrate(verdicts: Sequence[Sequence[Verdict]]) -> dict[str, float]:
+    """For a sound annotation. A species' annotation is taken to be as sound as its surest predictions are right."""
+    pooled, soundness = [], []
+    for some in verdicts:
+        surest = sorted(some, key=lambda verdict: -(verdict.predicted.posterior or 0))[: len(some) // 4 + 1]
+        if (share := np.mean([verdict.right for verdict in surest] or 0)) > _SOUND:
+            pooled += some
+            soundness += [share] * len(some)
+    return calibrate(pooled, np.array(soundness))
+
+
 def _spreads(groups: Sequence[Group], changes: Changes, margin: float) -> dict[str, float]:
-    """How far species' own best weights lie from the table's: one step of EM from the spreads that families declare."""
+    """How far species' own best weights lie from the table's: one step of EM from the prior's widths."""
     squares = defaultdict(list)
     for group in groups:
         likelihood, usual, loss_settings = group.likelihood, group.weights(changes), LossSettings(margin)
-        prior = inflated({name: (0, declared(name)[1]) for name in likelihood.names}, margin)
+        prior = inflated({name: (0, _BASE * declared(name)[1]) for name in likelihood.names}, margin)
         change = fit_changes([Group(likelihood, {"": 1}, usual)], {"": prior}, loss_settings, rounds=1)[""]
         curvature = likelihood.curvature(
             likelihood.vector(usual), loss_settings, 2 * len(prior) // len(likelihood.matrices)

@@ -1,7 +1,8 @@
 """Label sequence whose genes are not known: predict, refit the sensors on the confident genes, and predict again."""
 
 import logging
-from collections.abc import Sequence
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -14,6 +15,7 @@ from phylocrf.model.decoding import Decoding, decode
 from phylocrf.model.pretrained import START
 from phylocrf.model.scoring import FINAL, Scorer
 from phylocrf.training.context import TrainingContext
+from phylocrf.training.data.blocks import Block
 from phylocrf.training.data.copies import Repeats
 from phylocrf.training.data.examples import Example, Screened, count_genes, without_overlaps
 from phylocrf.training.sensors.crossfit import CrossFit, first_sensors, fit_sensors
@@ -26,7 +28,7 @@ log = logging.getLogger(__name__)
 
 _FEWEST_SEEDS = 40
 _QUICK_ROUNDS = 3  # without the network, so many rounds with no site networks come first
-_ROUNDS = 1
+_ROUNDS = 2
 _SETTLED = 0.5  # the last round must leave this share of the exons as they were
 # Predicted genes whose exons are on average this likely teach the sensors. Most shorter ones are fragments or chance.
 _CONFIDENT, _SHORTEST = 0.5, 300
@@ -94,7 +96,8 @@ class SelfTraining:
             genes, possible = (
                 [gene for gene in some if not self._repeats.is_high_copy(number, gene)] for some in predictions[number]
             )
-            return filled_in(self.examples[number], genes, possible)
+            example = self.examples[number]
+            return replace(filled_in(example, genes, possible), cut_ends=tuple(_cut_ends(example.block, genes)))
 
         return [*self.examples[:closed], *map(filled, range(closed, len(self.examples)))]
 
@@ -133,6 +136,16 @@ def filled_in(example: Example, predicted: Sequence[Gene], possible: Sequence[Ge
     filled = replace(example, genes=tuple(sorted((*example.genes, *new), key=lambda gene: gene.start)))
     spans = {(gene.start, gene.end) for gene in (*predicted, *possible)}.difference(filled.gene_spans)
     return replace(filled, unknown=(*example.unknown, *sorted(spans)))
+
+
+def _cut_ends(block: Block, genes: Sequence[Gene]) -> Iterator[bool]:
+    starts = [gene.start for gene in genes]
+    for span, offset in block.origins():
+        inside = genes[bisect_left(starts, span.start + offset) : bisect_left(starts, span.end + offset)]
+        for side, is_end in ((0, span.start == 0), (-1, span.end == block.dataset.lengths[span.sequence])):
+            if is_end and inside:
+                outermost = inside[side].transcripts[0]
+                yield not (outermost.has_start, outermost.has_stop)[:: 1 if outermost.strand == "+" else -1][side]
 
 
 def _is_confident(gene: Gene) -> bool:

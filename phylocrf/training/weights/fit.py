@@ -17,6 +17,8 @@ from phylocrf.training.weights.objective import Likelihood, LossSettings
 _STEPS = 10
 # The relative gains of a step and of a round below which no prediction changes any more.
 _TOLERANCE, _SETTLED = 2e-5, 0.01
+# Wrong genes in an annotation make the likeliest factor too small: posterior decoding does best at about twice that.
+_SHARPER = 2.0
 
 Prior = Mapping[str, tuple[float, float]]
 """The mean and the standard deviation of each weight that is to be fitted."""
@@ -98,7 +100,7 @@ def _mixing(group: Group, unknowns: Sequence[tuple[str, str]]) -> np.ndarray:
 
 
 def tempering(groups: Sequence[Group], changes: Changes) -> float:
-    """A margin inflates all weights. The likeliest common factor restores the posteriors, and keeps the best parse."""
+    """A margin inflates all weights. This common factor restores the posteriors, and keeps the best parse."""
     vectors = [(group.likelihood, group.likelihood.vector(group.weights(changes))) for group in groups]
 
     def objective(log_factor: np.ndarray) -> tuple[float, np.ndarray]:
@@ -107,13 +109,13 @@ def tempering(groups: Sequence[Group], changes: Changes) -> float:
         return sum(loss for loss, _, _ in results), factor * sum(gradient @ vector for _, gradient, vector in results)
 
     curvature = np.array([5.0 * sum(group.likelihood.genes for group in groups)])
-    log_factor, _ = minimise(objective, np.array([-0.5]), iterations=5, tolerance=1e-3, curvature=curvature)
-    return float(np.exp(log_factor[0]))
+    log_factor, _ = minimise(objective, np.array([-1.2]), iterations=5, tolerance=1e-3, curvature=curvature)
+    return _SHARPER * float(np.exp(log_factor[0]))
 
 
 def inflation_by(margin: float) -> float:
     """The usual inverse of `tempering`."""
-    return 1 + margin / 4
+    return 1 + margin / 2
 
 
 def inflated(prior: Prior, margin: float) -> Prior:

@@ -16,8 +16,10 @@ from phylocrf.training.context import TrainingContext
 from phylocrf.training.data.examples import Example
 from phylocrf.training.sensors.crossfit import CrossFit
 from phylocrf.training.weights.fit import Prior
+from phylocrf.training.weights.sequence_ends import for_sequence_ends
 from phylocrf.training.weights.traits import alignment_traits, genome_traits, track_traits
 
+_SPREAD = 0.5  # of the declared one, which has to cover the scale of the weights too
 _FEATURE = re.compile(r"\.([a-z](?:[^.]|\.(?=\d))*)$")
 
 
@@ -35,7 +37,8 @@ class UsualWeights:
     def prior(self, names: Iterable[str], means: Weights, width: float) -> Prior:
         """`width` multiplies every standard deviation."""
         return {
-            name: (means.get(name, 0), width * self.spreads.get(untracked(name), declared(name)[1])) for name in names
+            name: (means.get(name, 0), width * self.spreads.get(untracked(name), _SPREAD * declared(name)[1]))
+            for name in names
         }
 
 
@@ -60,6 +63,7 @@ def usual_weights(context: TrainingContext, fitted: CrossFit, examples: Sequence
     for name, needs in unlearned.items():
         weight = {name: declared(name)[0]}
         found[needs] += WeightSet(weight if family_of(name).screens else {}, weight)
+    found[""] += for_sequence_ends(examples)
     corrections = (
         Correction((needs,) if needs else (), _for_sensors(context, fitted, weights))
         for needs, weights in found.items()

@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from phylocrf.genome.genes import Transcript
 from phylocrf.model.calibration import fit_calibration
 from phylocrf.model.decoding import Decoding, decode
@@ -20,11 +22,13 @@ class Verdict(NamedTuple):
     exons_right: list[bool]
 
 
-def calibrate(verdicts: Sequence[Verdict]) -> dict[str, float]:
-    transcripts = [verdict.predicted.posterior or 0 for verdict in verdicts], [verdict.right for verdict in verdicts]
-    raw = [posterior for verdict in verdicts for posterior in verdict.predicted.exon_posteriors]
-    right = [right for verdict in verdicts for right in verdict.exons_right]
-    return fit_calibration("transcript", *transcripts) | fit_calibration("exon", raw, right)
+def calibrate(verdicts: Sequence[Verdict], soundness: np.ndarray | float = 1) -> dict[str, float]:
+    """`soundness` is the probability that the annotation has a gene right."""
+    transcripts, right = [verdict.predicted for verdict in verdicts], np.array([verdict.right for verdict in verdicts])
+    exons_right = np.array([right for verdict in verdicts for right in verdict.exons_right])
+    return fit_calibration("transcript", transcripts, right / soundness) | fit_calibration(
+        "exon", transcripts, exons_right
+    )
 
 
 def trusted(groups: Sequence[Group], changes: Changes) -> tuple[Changes, list[Verdict]]:
