@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
+import numpy as np
+
 from phylocrf.config import load_settings
 from phylocrf.formats.files import FilePath
 from phylocrf.genome.genetic_code import GeneticCode
@@ -33,9 +35,14 @@ class WeightTable:
     slopes: dict[str, WeightSet] = field(default_factory=dict)
     spreads: dict[str, float] = field(default_factory=dict)
     """The standard deviation of each final weight about that function."""
+    ranges: dict[str, tuple[float, float]] = field(default_factory=dict)
+    """Of each trait in pretraining. Beyond them, the weights stay as they are at the edge."""
 
     def at(self, traits: Traits) -> WeightSet:
-        return sum((slope * traits[trait] for trait, slope in self.slopes.items()), WeightSet())
+        bounded = {
+            trait: float(np.clip(value, *self.ranges.get(trait, (value, value)))) for trait, value in traits.items()
+        }
+        return sum((slope * bounded[trait] for trait, slope in self.slopes.items()), WeightSet())
 
 
 @dataclass(frozen=True, eq=False)

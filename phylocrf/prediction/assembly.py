@@ -1,4 +1,4 @@
-"""What a sample of an assembly shows before any model is applied: its composition, genetic code and hard masking."""
+"""What a sample of an assembly shows before any model is applied: its composition, and hard masking."""
 
 import logging
 from collections.abc import Iterator, Sequence
@@ -8,25 +8,16 @@ import numpy as np
 
 from phylocrf.dataset import Dataset
 from phylocrf.errors import InputError
-from phylocrf.genome.genetic_code import CODONS, NO_CODON, GeneticCode, read_codons
+from phylocrf.genome.genetic_code import NO_CODON, GeneticCode, read_codons
 from phylocrf.genome.region import Region, Span, reverse_complement
 from phylocrf.genome.windows import evenly_spread
 from phylocrf.grammar.candidates import gaps
-from phylocrf.grammar.strand import both_strands
 from phylocrf.model.decoding import Decoding
 from phylocrf.model.pretrained import Pretrained
-from phylocrf.sensors.sequence.pretrained import LOG_ODDS
 
 log = logging.getLogger(__name__)
 
 _PIECE = 250_000
-_STANDARD = GeneticCode.from_ncbi(1)
-# The NCBI table that has only these of the three usual stops.
-_CODES = {("TAA", "TAG", "TGA"): 1, ("TGA",): 6, ("TAA", "TAG"): 10, ("TAA", "TGA"): 15}
-_STOPS = next(iter(_CODES))
-_BEFORE, _AFTER = np.arange(-90, -15, 15), np.arange(15, 90, 15)  # codons at which the frame is looked at
-# A codon is no stop if the frame stays coding after this share of those in a coding frame, and at least so many.
-_READ_THROUGH, _FEWEST_CODONS, _ENOUGH_CODONS = 0.3, 12, 150
 _MANY_GAPS = 1e-4  # for each base; few assemblies have a tenth as many
 _MOSTLY_PARTIAL = 0.4
 
@@ -58,42 +49,6 @@ def composition(dataset: Dataset) -> tuple[float, ...]:
     return tuple((counts / counts.sum()).tolist())
 
 
-def genetic_code_of(dataset: Dataset, force: bool) -> int:
-    stops = _stops_in_use(dataset)
-    if stops not in _CODES and not force:
-        sense = " and ".join(stop for stop in _STOPS if stop not in stops)
-        raise InputError(f"genes seem to read through {sense}, as in no supported genetic code; --force goes on")
-    return _CODES.get(stops, 1)
-
-
-def check_genetic_code(dataset: Dataset, code: GeneticCode, advice: str, force: bool) -> None:
-    """Refuse a code with a stop that the genes read through. Too few stops show only as a model that does not fit."""
-    stops = () if force else _stops_in_use(dataset)
-    if not force and (sense := [stop for stop in _STOPS if code.is_stop[CODONS.index(stop)] and stop not in stops]):
-        shown = f", as in genetic code {_CODES[stops]}: {advice}" if stops in _CODES else ""
-        raise InputError(f"this genome's genes read through {' and '.join(sense)}{shown}; --force goes on")
-
-
-def _stops_in_use(dataset: Dataset) -> tuple[str, ...]:
-    """Those of the usual three after which the pretrained network sees a coding frame end."""
-    network, counts = Pretrained.load().network, np.zeros((len(_STOPS), 2))
-    for region in islice(sample_regions(dataset), 8):
-        for strand in both_strands(region, _STANDARD, None):
-            coding = LOG_ODDS[network.levels(strand)[0][:, 0]]
-            for count, stop in zip(counts, _STOPS, strict=True):
-                at = np.flatnonzero(strand.codons == CODONS.index(stop))[:, None]
-                at = at[coding.take(at + _BEFORE, mode="clip").mean(axis=1) > 0]
-                count += np.array([len(at), np.sum(coding.take(at + _AFTER, mode="clip").mean(axis=1) > -1)])
-        if counts[:, 0].sum() > _ENOUGH_CODONS:
-            break
-    log.debug("stop codons in coding frames, and those that are read through: %s", counts.tolist())
-    return tuple(
-        stop
-        for stop, (seen, read) in zip(_STOPS, counts, strict=True)
-        if read < max(_READ_THROUGH * seen, _FEWEST_CODONS)
-    )
-
-
 def check_hard_mask(dataset: Dataset, force: bool) -> None:
     """Refuse a genome in which runs of N cut most genes, and warn of one where they are many."""
     regions = list(islice(sample_regions(dataset), 4))
@@ -101,7 +56,7 @@ def check_hard_mask(dataset: Dataset, force: bool) -> None:
     bases = sum(map(len, regions))
     if runs < max(_MANY_GAPS * bases, 20):
         return
-    model = Pretrained.load().first_model(_STANDARD)
+    model = Pretrained.load().first_model(GeneticCode.from_ncbi(1))
     genes = [gene for region in regions for gene in model.parse(region, frozenset(), Decoding()).genes]
     partial = sum(gene.transcripts[0].partial for gene in genes) / max(len(genes), 1)
     problem = f"the genome looks hard-masked: it has {1e6 * runs / bases:,.0f} runs of N to the megabase"

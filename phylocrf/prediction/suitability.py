@@ -14,14 +14,14 @@ from phylocrf.model.decoding import Decoding
 from phylocrf.model.gene_model import GeneModel
 from phylocrf.model.libraries import measure_recall
 from phylocrf.model.pretrained import Pretrained
-from phylocrf.prediction.assembly import check_genetic_code, check_hard_mask, composition, sample_regions
+from phylocrf.prediction.assembly import check_hard_mask, composition, sample_regions
+from phylocrf.prediction.stop_codons import check_genetic_code
 
 log = logging.getLogger(__name__)
 
 _MOST_PIECES = 12
-_SAME_GENOME = (
-    0.03  # samples of one genome differ by less in the logs of their triplets' shares, at the root mean square
-)
+# Samples of one genome differ by less than this, as the root mean square of the log ratios of their triplets' shares.
+_SAME_GENOME = 0.06
 _SURE = 0.8  # an exon's raw posterior
 # The pretrained model's sure exons: fewer than the first decide nothing, and the second are enough.
 _FEWEST_EXONS, _ENOUGH_EXONS = 60, 400

@@ -15,7 +15,7 @@ from phylocrf.genome.region import Region, Span
 from phylocrf.grammar.satellites import without_satellites
 from phylocrf.model.scoring import RegionFeatures
 from phylocrf.model.weight_sets import Correction, WeightSet
-from phylocrf.prediction.assembly import genetic_code_of
+from phylocrf.prediction.stop_codons import genetic_code_of
 from tests.conftest import ROOT
 
 RANDOM = np.random.default_rng(0)
@@ -108,7 +108,7 @@ def test_the_genetic_code_is_told_from_the_genome(small, small_model, tmp_path):
     genome = fasta(tmp_path, ciliate="".join(text))
     for path, number in ((genome, 6), (ROOT / "alignments" / "example" / "test" / "genome.fa.gz", 1)):
         with Dataset.open(genome=path) as dataset:
-            assert genetic_code_of(dataset, force=False) == number
+            assert genetic_code_of(dataset) == number
     with pytest.raises(InputError, match="read through TAA and TAG, as in genetic code 6"):
         phylocrf.train(genome=genome, config={"genetic_code": 1})
     with pytest.raises(InputError, match="read through"):

@@ -81,7 +81,7 @@ def logits(parameters: Parameters, hexamers: np.ndarray) -> np.ndarray:
 
 
 def _relu(inputs: np.ndarray) -> np.ndarray:
-    return np.maximum(inputs, 0)
+    return inputs.clip(0, np.inf)  # faster than np.maximum
 
 
 def _convolve(inputs: np.ndarray, matrix: np.ndarray, bias: np.ndarray) -> np.ndarray:

@@ -30,7 +30,7 @@ log = logging.getLogger(__name__)
 
 _CODE = GeneticCode.from_ncbi(1)
 # The genes that each species gives to the weights: equal shares of the first number, within the bounds that follow.
-_WEIGHT_GENES, _FEWEST, _MOST = 5000, 200, 700
+_WEIGHT_GENES, _FEWEST, _MOST = 7500, 200, 700
 
 
 def pretrain(

@@ -24,6 +24,7 @@ log = logging.getLogger(__name__)
 _BASE, _INPUT, _KNOCK_ON, _SLOPE = 0.3, 0.5, 0.15, 0.5
 _CONTRADICTION = 2.5  # lower than with known genes, for some of the corpus is poorly annotated
 _SCREEN_LOSS = LossSettings(contradiction=8)  # the screen must not give up on a gene
+_STRICTER = 1.6  # times the screen's likeliest weights, far fewer sites pass and no gene is lost
 _SOUND = 0.75
 _ENOUGH_SPECIES = 10  # to tell how far species differ
 
@@ -31,10 +32,10 @@ _ENOUGH_SPECIES = 10  # to tell how far species differ
 def fit_table(lessons: Sequence[Lesson], previous: WeightTable) -> WeightTable:
     """`previous` is the prior's mean wherever it has a weight."""
     margin = Settings().margin
-    screens = [Group(lesson.screen, lesson.traits, lesson.base.screen) for lesson in lessons]
-    screen = fit_changes(screens, _priors(lessons, screens, previous, 0), _SCREEN_LOSS, rounds=2)
+    screens = [Group(lesson.screen, lesson.traits, scaled(lesson.base.screen, 1 / _STRICTER)) for lesson in lessons]
+    screen = fit_changes(screens, _priors(lessons, screens, previous, final=False), _SCREEN_LOSS, rounds=2)
     finals = [Group(lesson.final, lesson.traits, scaled(lesson.base.final, inflation_by(margin))) for lesson in lessons]
-    priors = {trait: inflated(prior, margin) for trait, prior in _priors(lessons, finals, previous, 1).items()}
+    priors = {trait: inflated(prior, margin) for trait, prior in _priors(lessons, finals, previous, final=True).items()}
     final = fit_changes(finals, priors, LossSettings(margin, _CONTRADICTION))
     is_base = not lessons[0].base.final
     factor = tempering(finals, final) if is_base else 1 / inflation_by(margin)
@@ -49,17 +50,27 @@ def fit_table(lessons: Sequence[Lesson], previous: WeightTable) -> WeightTable:
         for lesson, some in zip(lessons, verdicts, strict=True)
     )
     log.info("%s: tempered by %.2f; gene F1 %s", lessons[0].table, factor, ", ".join(scores))
-    slopes = {trait: WeightSet(_untracked(screen[trait]), _untracked(scaled(final[trait], factor))) for trait in final}
+    slopes = {
+        trait: WeightSet(_untracked(scaled(screen[trait], _STRICTER)), _untracked(scaled(final[trait], factor)))
+        for trait in final
+    }
     calibration = WeightSet(calibration=_calibrate(verdicts))
     for lesson in lessons:
         calibration -= WeightSet(calibration=lesson.base.calibration) * (1 / len(lessons))
     if lessons[0].table != MASK:  # A mask says which species these are more than how sure a model may be.
         slopes["constant"] += calibration
-    return WeightTable(slopes, spreads or previous.spreads)
+    ranges = {
+        trait: _range([lesson.traits[trait] for lesson in lessons], previous.ranges.get(trait, ())) for trait in slopes
+    }
+    return WeightTable(slopes, spreads or previous.spreads, ranges)
 
 
-def _priors(lessons: Sequence[Lesson], groups: Sequence[Group], previous: WeightTable, part: int) -> dict[str, Prior]:
-    """For the screen (0) or the final weights (1)."""
+def _range(values: Sequence[float], earlier: Sequence[float]) -> tuple[float, float]:
+    return min([*values, *earlier]), max([*values, *earlier])
+
+
+def _priors(lessons: Sequence[Lesson], groups: Sequence[Group], previous: WeightTable, final: bool) -> dict[str, Prior]:
+    """For the final weights, or else the screen's."""
     table, is_base = lessons[0].table, not lessons[0].base.final
     names = dict.fromkeys(name for group in groups for name in group.likelihood.names)
 
@@ -71,7 +82,8 @@ def _priors(lessons: Sequence[Lesson], groups: Sequence[Group], previous: Weight
             deviation *= _BASE if is_base else _INPUT
         if trait != "constant":
             mean, deviation = 0, deviation * _SLOPE
-        return previous.slopes.get(trait, WeightSet()).parts[part].get(untracked(name), mean), deviation
+        earlier = previous.slopes.get(trait, WeightSet())
+        return (earlier.final if final else scaled(earlier.screen, 1 / _STRICTER)).get(untracked(name), mean), deviation
 
     return {trait: {name: prior(trait, name) for name in names} for trait in lessons[0].traits}
 

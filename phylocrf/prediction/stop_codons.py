@@ -1,0 +1,80 @@
+"""Tell a genome's genetic code by the stop codons that stand in the middle of coding sequence."""
+
+from itertools import islice
+
+import numpy as np
+
+from phylocrf.dataset import Dataset
+from phylocrf.errors import InputError
+from phylocrf.genome.genetic_code import CODONS, NO_CODON, GeneticCode
+from phylocrf.grammar.strand import Strand, both_strands
+from phylocrf.model.pretrained import Pretrained
+from phylocrf.prediction.assembly import sample_regions
+from phylocrf.sensors.sequence.markov import HEXAMERS, hexamer_log_odds
+from phylocrf.sensors.sequence.pretrained import LOG_ODDS
+
+_STANDARD = GeneticCode.from_ncbi(1)
+_STOPS = ("TAA", "TAG", "TGA")
+_TRANSLATED = {6: ("TAA", "TAG"), 10: ("TGA",), 15: ("TAG",)}  # nuclear codes, and the usual stops that they read
+_PIECES, _ENOUGH_CODONS = 3, 25_000
+_SCANNED, _LEANING = 8, 600.0  # a chain of high order would know its examples by heart
+_FLANK, _CODING = 150, 5.0  # a codon is amid coding sequence if so many bases on either side have these log-odds
+# Short introns and pseudogenes put all three stops there now and then. A sense codon has at least this share of such
+# codons, and so many, and is this many times as enriched there as any true stop.
+_SHARE, _FEWEST, _TIMES = 0.0015, 40, 2.2
+
+
+def genetic_code_of(dataset: Dataset) -> int:
+    amid, everywhere = _amid_coding(dataset)
+    counts = {stop: amid[CODONS.index(stop)] for stop in _STOPS}
+    enrichment = {stop: count / (everywhere[CODONS.index(stop)] + 1) for stop, count in counts.items()}
+    for number, sense in _TRANSLATED.items():
+        usual = max(enrichment[stop] for stop in _STOPS if stop not in sense)
+        if all(
+            counts[stop] > max(_SHARE * amid.sum(), _FEWEST) and enrichment[stop] > _TIMES * usual for stop in sense
+        ):
+            return number
+    return 1
+
+
+def check_genetic_code(dataset: Dataset, code: GeneticCode, advice: str, force: bool) -> None:
+    """Refuse a code with a stop that the genes read through. Too few stops show only as a model that does not fit."""
+    number = 1 if force else genetic_code_of(dataset)
+    if sense := [codon for codon in _TRANSLATED.get(number, ()) if code.is_stop[CODONS.index(codon)]]:
+        problem = f"this genome's genes read through {' and '.join(sense)}, as in genetic code {number}"
+        raise InputError(f"{problem}: {advice}; --force goes on")
+
+
+def _amid_coding(dataset: Dataset) -> tuple[np.ndarray, np.ndarray]:
+    """How often each codon stands between two stretches that are coding in its frame, and how often anywhere.
+
+    The network ends a frame at any usual stop, so it only supplies examples to a Markov chain that is blind to stops.
+    """
+    network, hexamers = Pretrained.load().network, np.zeros((4, HEXAMERS))
+    pairs = [both_strands(region, _STANDARD, None) for region in islice(sample_regions(dataset), _SCANNED)]
+    for pair in pairs[:_PIECES]:
+        for strand in pair:
+            chosen = (*(LOG_ODDS[network.levels(strand)[0][:, :3].T] > 0), slice(None))
+            hexamers += [np.bincount(strand.hexamers[bases], minlength=HEXAMERS) for bases in chosen]
+        if hexamers[0].sum() > _ENOUGH_CODONS:
+            break
+    tables = np.array([hexamer_log_odds(counts, hexamers[3], _LEANING) for counts in hexamers[:3]])
+    tables[2, np.tile(_STANDARD.is_stop, NO_CODON + 1)] = 0
+    counts = np.zeros(NO_CODON + 1, int)
+    for pair in pairs:
+        scores = [_window_scores(strand, tables) for strand in pair]
+        for strand, frames, opposite in zip(pair, scores, scores[::-1], strict=True):
+            best = np.maximum(frames.max(axis=0), opposite.max(axis=0)[::-1])
+            coding = (frames >= best) & (frames > _CODING)
+            at = np.arange(_FLANK, len(best) - 3)
+            counts += np.bincount(
+                strand.codons[at[coding[at % 3, at - _FLANK] & coding[at % 3, at + 3]]], minlength=NO_CODON + 1
+            )
+    return counts, hexamers[3].reshape(NO_CODON + 1, -1).sum(axis=0)
+
+
+def _window_scores(strand: Strand, tables: np.ndarray) -> np.ndarray:
+    """(frames, windows): the log-odds of the _FLANK bases from each position, if codons begin at 0, 1 or 2 modulo 3."""
+    places = (np.arange(len(strand)) - np.arange(3)[:, None]) % 3
+    sums = np.pad(tables[places, strand.hexamers].cumsum(axis=1), ((0, 0), (1, 0)))
+    return sums[:, _FLANK:] - sums[:, :-_FLANK]
