@@ -3,7 +3,7 @@
 import json
 import sys
 import time
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -21,6 +21,7 @@ def train(
     tree: options.Tree = None,
     target: options.Target = None,
     evidence: options.Evidence = None,
+    informant_genes: options.InformantGenes = None,
     preset: Annotated[
         Literal["phylocrf", "linear-chain", "phylohmm", "ghmm"] | None,
         typer.Option(help="The kind of model. By default, phylocrf."),
@@ -35,7 +36,10 @@ def train(
     from phylocrf.formats.files import check_outputs
 
     started = time.monotonic()
-    check_outputs([output], [genes, genome, tree, config, pretrained, *(alignment or ()), *(evidence or ())])
+    check_outputs(
+        [output],
+        [genes, genome, tree, config, pretrained, *(alignment or ()), *(evidence or ()), *(informant_genes or ())],
+    )
     with progress_bar() as progress:
         model = phylocrf.train(
             genes,
@@ -44,6 +48,7 @@ def train(
             tree=tree,
             target=target,
             evidence=evidence,
+            informant_genes=options.annotations(informant_genes),
             preset=preset,
             config=config,
             pretrained=pretrained,
@@ -91,6 +96,7 @@ def pretrain(
     say(f"wrote {output}")
 
 
+@options.predicting
 def predict(
     *,
     model: options.ModelFile,
@@ -99,25 +105,16 @@ def predict(
     tree: Annotated[str | None, option("NWK", "Another tree than the model's, to borrow it for other species.")] = None,
     target: options.Target = None,
     evidence: options.Evidence = None,
-    region: Annotated[list[str] | None, option("SEQ[:A-B]", "Only the genes that overlap it. May be repeated.")] = None,
-    decode: Annotated[
-        Literal["viterbi", "posterior"] | None,
-        typer.Option(help="The likeliest parse, or the parse with the likeliest exons, which is the default."),
-    ] = None,
-    min_probability: Annotated[float, option("P", "Leave out transcripts with a lower score.")] = 0.0,
-    min_protein_length: options.MinProteinLength = 30,
+    informant_genes: options.InformantGenes = None,
     force: options.Force = False,
-    isoforms: Annotated[bool, typer.Option("--isoforms", help="Add other likely transcripts of each gene.")] = False,
-    prefix: Annotated[str, option("TEXT", "Genes are named this and a number.")] = "g",
     proteins: Annotated[str | None, option("FASTA", "Also write the proteins.")] = None,
     cds: Annotated[str | None, option("FASTA", "Also write the coding sequences.")] = None,
     posteriors: Annotated[
         str | None, option("X.bw", "Also write each base's coding probability, to X.plus.bw and X.minus.bw.")
     ] = None,
     threads: options.Threads = None,
-    scheduler: Annotated[str | None, option("ADDRESS", "Send the work to this dask scheduler.")] = None,
-    work_dir: Annotated[str | None, option("DIR", "Keep finished windows here, so that a killed run resumes.")] = None,
     output: Annotated[str | None, options.output("FILE", "GFF3, or .gtf or .bed. By default, GFF3 on stdout.")] = None,
+    **shared: Any,
 ) -> None:
     """Predict the genes of a genome."""
     from phylocrf.formats.files import check_outputs
@@ -126,7 +123,7 @@ def predict(
 
     started = time.monotonic()
     format = format_of(output)
-    inputs = [model, genome, tree, *(alignment or ()), *(evidence or ())]
+    inputs = [model, genome, tree, *(alignment or ()), *(evidence or ()), *(informant_genes or ())]
     check_outputs([output, proteins, cds, *strand_paths(posteriors)], inputs)
     with progress_bar() as progress:
         prediction = phylocrf.Model.load(model).predict(
@@ -135,18 +132,12 @@ def predict(
             tree=tree,
             target=target,
             evidence=evidence,
-            regions=region,
-            decode=decode,
-            min_probability=min_probability,
-            min_protein_length=min_protein_length,
+            informant_genes=options.annotations(informant_genes),
             force=force,
-            isoforms=isoforms,
             posteriors=posteriors is not None,
-            prefix=prefix,
             threads=threads,
-            scheduler=scheduler,
-            work_dir=work_dir,
             progress=progress,
+            **shared,
         )
     prediction.write(
         sys.stdout if output in (None, "-") else output,
@@ -185,6 +176,7 @@ def check(
     tree: options.Tree = None,
     target: options.Target = None,
     evidence: options.Evidence = None,
+    informant_genes: options.InformantGenes = None,
     config: options.Config = None,
     model: Annotated[str | None, option("MODEL", "A model to predict with.", "--model")] = None,
     force: options.Force = False,
@@ -197,6 +189,7 @@ def check(
         tree=tree,
         target=target,
         evidence=evidence,
+        informant_genes=options.annotations(informant_genes),
         config=config,
         force=force,
         model=model,

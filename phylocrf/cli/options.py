@@ -1,6 +1,8 @@
 """The options that several commands share."""
 
-from typing import Annotated, Any
+import inspect
+from collections.abc import Callable
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -21,31 +23,68 @@ Tree = Annotated[str | None, option("NWK", "The species tree: Newick, a PHAST .m
 Target = Annotated[str | None, option("NAME", "The target's species name in the alignment and the tree.")]
 Evidence = Annotated[
     list[str] | None,
-    option("[NAME=]FILE", "Junctions, transcripts, another program's genes or a numeric track. May be repeated."),
+    option("[NAME=]FILE", "Proteins, junctions, transcripts, other genes or a numeric track. May be repeated."),
 ]
 TrainingGenes = Annotated[
     str | None, option("GFF", "Known genes, all or some: GFF3, GTF, BED12, GenBank or EMBL. By default, none.")
 ]
 Informants = Annotated[list[str] | None, option("NAME=FASTA", "A relative's genome. May be repeated.")]
+InformantGenes = Annotated[
+    list[str] | None,
+    option("SPECIES=FILE", "An informant's annotated genes, in any format of --genes. May be repeated."),
+]
 ModelFile = Annotated[str, option("MODEL", "A model that `train` wrote.", "--model")]
 Config = Annotated[str | None, option("YAML", "Settings, such as the genetic code or the features to use.")]
 Pretrained = Annotated[
     str | None, option("FILE", "What `pretrain` wrote, in place of the network and weights that ship.")
 ]
-MinProteinLength = Annotated[int, option("N", "Leave out shorter proteins, unless evidence supports them.", min=0)]
 Force = Annotated[
     bool, typer.Option("--force", help="Go on where the genes are likely to be wrong. It replaces no file.")
 ]
 Threads = Annotated[int | None, option("N", "By default, all the cores that this process may use.", min=1, max=1024)]
 
 
-def named_files(items: list[str] | None) -> dict[str, str]:
+def _prediction(
+    *,
+    regions: Annotated[
+        list[str] | None, option("SEQ[:A-B]", "Only the genes that overlap it. May be repeated.", "--region")
+    ] = None,
+    decode: Annotated[
+        Literal["viterbi", "posterior"] | None,
+        typer.Option(help="The likeliest parse, or the parse with the likeliest exons, which is the default."),
+    ] = None,
+    min_probability: Annotated[float, option("P", "Leave out transcripts with a lower score.")] = 0.0,
+    min_protein_length: Annotated[
+        int, option("N", "Leave out shorter proteins, unless evidence supports them.", min=0)
+    ] = 30,
+    isoforms: Annotated[bool, typer.Option("--isoforms", help="Add other likely transcripts of each gene.")] = False,
+    prefix: Annotated[str, option("TEXT", "Genes are named this and a number.")] = "g",
+    scheduler: Annotated[str | None, option("ADDRESS", "Send the work to this dask scheduler.")] = None,
+    work_dir: Annotated[str | None, option("DIR", "Keep finished windows here, so that a killed run resumes.")] = None,
+) -> None:
+    """The options of `predict_dataset` that both `predict` and `annotate` pass on, under its names."""
+
+
+def predicting(command: Callable[..., None]) -> Callable[..., None]:
+    """Gives a command the options of prediction, which it takes as its ** argument."""
+    *named, _ = inspect.signature(command).parameters.values()
+    signature = inspect.Signature([*named, *inspect.signature(_prediction).parameters.values()])
+    setattr(command, "__signature__", signature)  # noqa: B010
+    command.__annotations__ |= _prediction.__annotations__
+    return command
+
+
+def named_files(items: list[str] | None, flag: str = "--informant") -> dict[str, str]:
     files: dict[str, str] = {}
     for item in items or ():
         name, _, path = item.partition("=")
         if not name or not path:
-            raise InputError(f"expected --informant NAME=FILE, not {item}")
+            raise InputError(f"expected {flag} NAME=FILE, not {item}")
         if name in files:
-            raise InputError(f"two informants are named {name}")
+            raise InputError(f"two informants are named {name} in {flag}")
         files[name] = path
     return files
+
+
+def annotations(items: list[str] | None) -> dict[str, str]:
+    return named_files(items, "--informant-genes")

@@ -1,7 +1,7 @@
 """Commands that run several steps, or draw."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -41,37 +41,54 @@ def experiment(
     say(f"see {Path(output, 'report.html')}")
 
 
+@options.predicting
 def annotate(
     *,
     genome: Annotated[str, option("FASTA", "The genome to annotate, best with its repeats in lower case.")],
     informant: options.Informants = None,
-    target: Annotated[str, option("NAME", "What to call the genome in the alignment and the tree.")] = "target",
+    alignment: options.Alignments = None,
+    tree: options.Tree = None,
+    target: options.Target = None,
     genes: options.TrainingGenes = None,
     evidence: options.Evidence = None,
+    informant_genes: options.InformantGenes = None,
     config: options.Config = None,
     pretrained: options.Pretrained = None,
-    min_protein_length: options.MinProteinLength = 30,
+    model: Annotated[
+        str | None, option("MODEL", "A model to predict with, in place of training one.", "--model")
+    ] = None,
+    cds: Annotated[bool, typer.Option("--cds", help="Also write the coding sequences, to cds.fna.")] = False,
+    posteriors: Annotated[
+        bool, typer.Option("--posteriors", help="Also write each base's coding probability, to coding.*.bw.")
+    ] = False,
     force: options.Force = False,
     overwrite: _Overwrite = False,
     threads: options.Threads = None,
     output: _Folder,
+    **shared: Any,
 ) -> None:
-    """Annotate a genome from FASTA files alone."""
+    """Annotate a genome, with its relatives, their genes or proteins where there are any."""
     with progress_bar() as progress:
         found = phylocrf.annotate(
             genome,
             options.named_files(informant),
             output=output,
+            alignment=alignment,
+            tree=tree,
             target=target,
             genes=genes,
             evidence=evidence,
+            informant_genes=options.annotations(informant_genes),
             config=config,
             pretrained=pretrained,
-            min_protein_length=min_protein_length,
+            model=model,
+            cds=cds,
+            posteriors=posteriors,
             force=force,
             overwrite=overwrite,
             threads=threads,
             progress=progress,
+            **shared,
         )
     say(f"{len(found):,} genes are in {Path(output, 'genes.gff3')}; see {Path(output, 'report.html')}")
 
@@ -84,6 +101,7 @@ def plot(
     tree: options.Tree = None,
     target: options.Target = None,
     evidence: options.Evidence = None,
+    informant_genes: options.InformantGenes = None,
     genes: Annotated[str | None, option("GFF", "Reference genes to draw beside the predicted ones.")] = None,
     region: Annotated[str, option("SEQ:A-B", "What to draw.")],
     force: options.Force = False,
@@ -100,6 +118,7 @@ def plot(
         tree=tree,
         target=target,
         evidence=evidence,
+        informant_genes=options.annotations(informant_genes),
         output=output,
         force=force,
         threads=threads,

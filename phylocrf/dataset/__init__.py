@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import accumulate
 from pathlib import Path
@@ -14,6 +14,8 @@ from phylocrf.dataset.alignment import Alignment
 from phylocrf.dataset.annotation import reconcile, span_bases
 from phylocrf.dataset.evidence import read_tracks
 from phylocrf.dataset.genome import Genome, unpack_bases
+from phylocrf.dataset.homology.projection import Projection
+from phylocrf.dataset.homology.track import HomologTrack
 from phylocrf.dataset.names import listing
 from phylocrf.dataset.store import Store
 from phylocrf.dataset.track import Track
@@ -24,11 +26,14 @@ from phylocrf.formats.genes.read import read_genes
 from phylocrf.formats.newick import read_tree
 from phylocrf.genome.genes import Gene, Transcript
 from phylocrf.genome.genetic_code import GeneticCode
+from phylocrf.genome.homologs import INFORMANT_GENES
 from phylocrf.genome.region import ABSENT, ALIGNMENT, MASK, SPACER, Region, Span
 from phylocrf.genome.rules import defect
+from phylocrf.parallel import usable_cores
 from phylocrf.phylogeny.tree import Tree
 
 Paths = FilePath | Iterable[FilePath] | None
+BySpecies = Mapping[str, FilePath] | None
 
 
 class Dataset:
@@ -66,8 +71,10 @@ class Dataset:
         tree: Any = None,
         target: str | None = None,
         evidence: Paths = (),
+        informant_genes: BySpecies = None,
         code: GeneticCode | None = None,
         partial: bool = False,
+        threads: int | None = None,
     ) -> Self:
         """Read the inputs once, and check them against each other.
 
@@ -83,10 +90,14 @@ class Dataset:
             The target's species name in the alignment and the tree.
         evidence : path or list of paths, optional
             Files of evidence, each of which may be "TRACK=FILE".
+        informant_genes : dict, optional
+            The annotated genes of informants, each a file by its species name.
         code : GeneticCode, optional
             Finds the stop codons of genes. By default, the standard code.
         partial : bool, optional
             Without a genome, accept an alignment that holds under 99% of it. The other bases are N.
+        threads : int, optional
+            For a search of proteins. By default, all the cores that the process may use.
 
         Returns
         -------
@@ -99,21 +110,29 @@ class Dataset:
             If an input is faulty, or the inputs do not fit together.
         """
         alignments, evidence = as_paths(alignment), as_paths(evidence)
-        paths = input_paths([genome, tree, *alignments, *evidence])
+        annotations, code = dict(informant_genes or {}), code or GeneticCode.from_ncbi(1)
+        paths = input_paths([genome, tree, *alignments, *evidence, *annotations.values()])
         tree = None if tree is None else read_tree(tree)
         leaves = tree.species if tree else ()
         if genome is None and not alignments:
             raise InputError("give a genome, an alignment, or both")
         if alignments and target and leaves:
             target = _leaf(target, leaves)
+        if annotations and not alignments:
+            raise InputError("an informant's genes are carried over through the alignment: give that too")
+        projections = {species: Projection(species, path) for species, path in annotations.items()}
         store = Store()
         try:
             sequences = Genome(store)
             if genome is not None:
                 sequences.load(genome)
-            informants = Alignment(sequences, target, leaves)
+            informants = Alignment(sequences, target, leaves, projections)
             informants.load(alignments, partial)
-            dataset = cls(sequences, informants, read_tracks(evidence, sequences, code), tree)
+            carried = [homolog for name in sorted(projections) for homolog in projections.pop(name).homologs(sequences)]
+            tracks = read_tracks(evidence, sequences, code, threads or usable_cores())
+            if annotations:
+                tracks[INFORMANT_GENES] = HomologTrack(INFORMANT_GENES, carried, sequences, code)
+            dataset = cls(sequences, informants, tracks, tree)
             dataset.paths += paths
             return dataset
         except BaseException:
@@ -135,6 +154,11 @@ class Dataset:
         present = {ALIGNMENT: sequence in self.alignment.aligned, MASK: self.genome.is_masked}
         present |= {name: sequence in track.sequences for name, track in self.evidence.items()}
         return frozenset(name for name, is_present in present.items() if is_present)
+
+    @property
+    def homologs(self) -> dict[str, HomologTrack]:
+        """The tracks of informants' genes and of proteins."""
+        return {name: track for name, track in self.evidence.items() if isinstance(track, HomologTrack)}
 
     def bases(self, span: Span) -> np.ndarray:
         """The codes of the target's bases, on the plus strand."""

@@ -2,12 +2,13 @@
 
 import logging
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from phylocrf.compiled import kernel
 from phylocrf.dataset.genome import Genome, unpack_bases
+from phylocrf.dataset.homology.projection import Projection
 from phylocrf.dataset.maf_names import Naming, choose_naming
 from phylocrf.dataset.names import listing, unknown_sequences
 from phylocrf.dataset.store import ROW_LENGTH
@@ -28,8 +29,10 @@ _TARGET, _UNUSED = 0, -1
 class Alignment:
     """Reads MAF files into the store. Where the genome is still empty, they give the target's sequence too."""
 
-    def __init__(self, genome: Genome, target: str | None, leaves: Sequence[str]) -> None:
-        self.genome, self.target, self.leaves = genome, target, leaves
+    def __init__(
+        self, genome: Genome, target: str | None, leaves: Sequence[str], projections: Mapping[str, Projection]
+    ) -> None:
+        self.genome, self.target, self.leaves, self.projections = genome, target, leaves, projections
         self.rows: dict[str, int] = {}
         """The address of each informant's row in the store."""
         self.aligned: set[str] = set()
@@ -60,6 +63,9 @@ class Alignment:
         if not self._given:
             self._check_recovered(0 if partial else MIN_RECOVERED, files)
         self._report()
+        for species in self.projections.keys() - self.rows.keys():
+            problem = f"{species} is not an informant of the alignment, which has {listing(self.rows)}"
+            raise InputError(problem, self.projections[species].path)
 
     def read(self, informant: str, span: Span) -> np.ndarray:
         """The informant's bytes, as in a Region."""
@@ -104,6 +110,10 @@ class Alignment:
         if not len(informants):
             return
         guides, sizes = guide_of[block[informants]], rows["size"][targets]
+        for species, projection in self.projections.items():
+            its = roles[informants] == self._roles.get(species)
+            names = [labels[label][1] for label in index[informants[its]].tolist()]
+            projection.add(blocks, informants[its], names, targets[guides[its]], starts[guides[its]])
         projected = blocks.project(informants, targets[guides])
         with self.genome.store.editing(roles[informants] + starts[guides], sizes[guides]) as (held, at):
             rivals = _merge(held, at, sizes[guides], projected, bases, (np.cumsum(sizes) - sizes)[guides])

@@ -39,7 +39,7 @@ def reconcile(genes: list[Gene], genome: Genome, code: GeneticCode, path: FilePa
             transcript, reason = settle(transcript, genome, code)
             isoforms.setdefault(transcript.exons, transcript)
             defects[reason] += 1
-        settled.append(Gene(gene.name, tuple(sorted(isoforms.values(), key=lambda isoform: isoform.exons))))
+        settled.append(replace(gene, transcripts=tuple(sorted(isoforms.values(), key=lambda isoform: isoform.exons))))
     _check_match(defects, path)
     return sorted(settled, key=lambda gene: (genome.offsets[gene.sequence], gene.start, gene.end, gene.strand))
 

@@ -9,6 +9,8 @@ import numpy as np
 
 from phylocrf.dataset.annotation import settle, span_bases, with_stop
 from phylocrf.dataset.genome import Genome, unpack_bases
+from phylocrf.dataset.homology.search import search
+from phylocrf.dataset.homology.track import HomologTrack
 from phylocrf.dataset.names import unknown_sequences
 from phylocrf.dataset.track import LEVELS, LONG_INTRON, MAX_STACKED, Track, pooled
 from phylocrf.errors import InputError
@@ -26,8 +28,10 @@ from phylocrf.formats.files import FilePath, Source, split_name
 from phylocrf.formats.genes import bed
 from phylocrf.formats.genes.gff3 import Frameshifted, phases
 from phylocrf.formats.genes.read import parse_genes
+from phylocrf.formats.proteins import check_not_nucleotides, is_fasta
 from phylocrf.genome.genes import Transcript
 from phylocrf.genome.genetic_code import GeneticCode
+from phylocrf.genome.homologs import INFORMANT_GENES, PROTEINS
 from phylocrf.genome.region import ALIGNMENT, MASK, RECORD, Hint, reverse_complement
 from phylocrf.genome.rules import MIN_INTRON, SPLICE_MOTIFS, START_CODON, coding_bases, codons
 
@@ -48,14 +52,18 @@ _MOTIF_STRANDS[tuple(SPLICE_MOTIFS.T)] = 1
 _MOTIF_STRANDS[tuple(np.array([reverse_complement(motif) for motif in SPLICE_MOTIFS]).T)] = -1
 
 
-def read_tracks(items: Sequence[FilePath], genome: Genome, code: GeneticCode | None) -> dict[str, Track]:
+def read_tracks(items: Sequence[FilePath], genome: Genome, code: GeneticCode, threads: int) -> dict[str, Track]:
     """A file with no name joins the track of its kind. Under a name, kinds after the first become NAME.KIND."""
-    code = code or GeneticCode.from_ncbi(1)
+    proteins: dict[str, list[Source]] = defaultdict(list)
     groups: dict[str | None, dict[str, Track]] = defaultdict(dict)
     for name, path in map(split_name, items):
-        if name in (ALIGNMENT, MASK):
+        if name in (ALIGNMENT, MASK, INFORMANT_GENES):
             raise InputError(f"a track cannot be called {name}", path)
-        _Loader(genome, groups[None if name in KINDS else name], path).load(_batches(Source(path), genome, code))
+        if is_fasta(source := Source(path)):
+            check_not_nucleotides(source)
+            proteins[name or PROTEINS].append(source)
+        else:
+            _Loader(genome, groups[None if name in KINDS else name], path).load(_batches(source, genome, code))
     tracks = {}
     for name, by_kind in groups.items():
         for rank, kind in enumerate(sorted(by_kind, key=KINDS.index)):
@@ -67,6 +75,9 @@ def read_tracks(items: Sequence[FilePath], genome: Genome, code: GeneticCode | N
             track.measure_depth()
         if name and not by_kind:
             tracks[name] = Track("", genome.store, genome.size)
+    for name, sources in proteins.items():
+        label = f"{name}.{PROTEINS}" if name in tracks else name
+        tracks[label] = HomologTrack(PROTEINS, search(label, sources, genome, code, threads), genome, code)
     return dict(sorted(tracks.items()))
 
 

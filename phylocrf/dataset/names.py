@@ -12,9 +12,9 @@ def listing(names: Collection[str]) -> str:
     return ", ".join(name[:80] for name in islice(names, SHOWN)) + more or "none"
 
 
-def unknown_sequences(names: Collection[str], genome: Collection[str]) -> str:
+def unknown_sequences(names: Collection[str], genome: Collection[str], whose: str = "the genome") -> str:
     """Both lists of names, and the likely meaning of one of the unknown ones."""
-    return f"it names {listing(names)}; the genome has {listing(genome)}{_suggestion(names, genome)}"
+    return f"it names {listing(names)}; {whose} has {listing(genome)}{_suggestion(names, genome)}"
 
 
 def _suggestion(names: Iterable[str], genome: Iterable[str]) -> str:

@@ -32,7 +32,7 @@ _BLANKS = b" \t\n"
 def read_fasta(source: Source) -> Iterator[str | bytes]:
     """The name of each record, and after it the CODES of its bases in any number of pieces."""
     names: set[str] = set()
-    for line, is_header, text in _pieces(source):
+    for line, is_header, text in pieces(source):
         if is_header:
             name = decode(b"".join(text.split(maxsplit=1)[:1]))
             if not name or name in names:
@@ -50,7 +50,7 @@ def read_fasta(source: Source) -> Iterator[str | bytes]:
             yield codes
 
 
-def _pieces(source: Source) -> Iterator[tuple[int, bool, bytes]]:
+def pieces(source: Source) -> Iterator[tuple[int, bool, bytes]]:
     """Whole headers and stretches of sequence, each after its line number and whether it is a header."""
     line, unfinished = 1, b""
     for chunk in source.text():

@@ -54,6 +54,23 @@ class Blocks:
         _project(np.frombuffer(self.text, np.uint8), self.rows, rows, guides, _STRANDS, projected)
         return projected
 
+    def gapless_runs(
+        self,
+        rows: np.ndarray,
+        starts: np.ndarray,
+        guides: np.ndarray,
+        guide_starts: np.ndarray,
+        bounds: np.ndarray,
+        wanted: np.ndarray,
+    ) -> np.ndarray:
+        """Where each of `rows` is aligned to its guide without a gap, cut at `bounds`, after the `wanted` ones only.
+
+        `starts` and `guide_starts` give each row's leftmost base an address. Returns int64 (runs, 5): the leftmost
+        address in the row and in the guide, the length, 1 or -1 for the same strand or not, and the bases that match.
+        """
+        data = np.frombuffer(self.text, np.uint8)
+        return _gapless_runs(data, self.rows, rows, starts, guides, guide_starts, bounds, wanted, _CODES)
+
 
 def read_maf(source: Source) -> Iterator[Blocks]:
     line = 1
@@ -236,3 +253,46 @@ def _project(
             column += step
         if inserted:
             out[at - one] |= ((inserted - 1) % 3 + 1) << INSERTION_SHIFT
+
+
+@kernel
+def _gapless_runs(
+    data: np.ndarray,
+    table: np.ndarray,
+    rows: np.ndarray,
+    starts: np.ndarray,
+    guides: np.ndarray,
+    guide_starts: np.ndarray,
+    bounds: np.ndarray,
+    wanted: np.ndarray,
+    codes: np.ndarray,
+) -> np.ndarray:
+    """Walks each row along its own plus strand. `bound` counts the bounds at or before the current base."""
+    runs, count = np.empty((64, 5), np.int64), 0
+    for index in range(len(rows)):
+        row, guide = table[rows[index]], table[guides[index]]
+        direction, at = row.strand * guide.strand, starts[index]
+        guide_at = guide_starts[index] + (0 if direction > 0 else guide.size - 1)
+        bound, is_open = np.searchsorted(bounds, at, "right"), False
+        for step in range(row.columns):
+            if bound < len(bounds) and bounds[bound] == at:
+                bound, is_open = bound + 1, False
+            is_wanted = bound > 0 and wanted[bound - 1]
+            if not is_wanted and (bound == len(bounds) or bounds[bound] >= starts[index] + row.size):
+                break
+            column = step if row.strand > 0 else row.columns - 1 - step
+            base, guide_base = codes[data[row.text + column]] & BASE_BITS, codes[data[guide.text + column]] & BASE_BITS
+            if is_wanted and base != GAP and guide_base != GAP:
+                if not is_open:
+                    if count == len(runs):
+                        runs = np.concatenate((runs, runs))
+                    runs[count] = at, guide_at, 0, direction, 0
+                    count, is_open = count + 1, True
+                runs[count - 1, 1] = min(runs[count - 1, 1], guide_at)
+                runs[count - 1, 2] += 1
+                runs[count - 1, 4] += base == guide_base and base < N
+            elif base != guide_base:
+                is_open = False
+            at += base != GAP
+            guide_at += direction * (guide_base != GAP)
+    return runs[:count].copy()

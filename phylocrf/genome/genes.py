@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 Interval = tuple[int, int]
 
@@ -60,6 +60,15 @@ class Transcript:
         return replace(self, sequence=sequence, exons=exons, **changes)
 
 
+class Counterpart(NamedTuple):
+    """A relative's gene, or a protein."""
+
+    source: str
+    """The informant, or the track of proteins."""
+    name: str
+    description: str = ""
+
+
 @dataclass(frozen=True)
 class Gene:
     """The isoforms of one locus, all on one sequence and strand. A prediction's best comes first."""
@@ -68,6 +77,10 @@ class Gene:
     transcripts: tuple[Transcript, ...]
     symbol: str = ""
     product: str = ""
+    counterparts: tuple[Counterpart, ...] = ()
+    """The informants' genes that match it, the best first."""
+    best_hit: Counterpart | None = None
+    """The protein that matches it best."""
 
     @property
     def sequence(self) -> str:

@@ -55,7 +55,7 @@ class Evidence:
     """What one track says about a region."""
 
     kind: str
-    """One of "transcripts", "genes" and "numbers"."""
+    """One of "transcripts", "genes", "numbers", "informant_genes" and "proteins"."""
     depth: float
     """A typical read count over the whole track, in proportion to the library's size. 1 for other kinds."""
     records: np.ndarray

@@ -6,9 +6,10 @@ import numpy as np
 
 from phylocrf.compiled import kernel
 from phylocrf.genome.genetic_code import GeneticCode
+from phylocrf.genome.homologs import HOMOLOGY
 from phylocrf.genome.region import A, C, Hint, N
 from phylocrf.genome.rules import SPLICE_MOTIFS
-from phylocrf.grammar.sites import AFTER, BEFORE, EXON, SiteKind, Sites
+from phylocrf.grammar.sites import AFTER, BEFORE, EXON, SIGNALS, SiteKind, Sites
 from phylocrf.grammar.strand import Strand
 
 SHORTEST_GAP = 10
@@ -60,6 +61,16 @@ def supported_introns(strand: Strand, tracks: list[str]) -> np.ndarray:
     introns = np.unique(introns[introns[:, 1] - introns[:, 0] >= 4], axis=0)
     ends = strand.bases[np.column_stack([introns[:, :1] + (0, 1), introns[:, 1:] - (2, 1)])]
     return introns[(ends[:, None] == SPLICE_MOTIFS).all(axis=2).any(axis=1)]
+
+
+def proposed_signals(strand: Strand, tracks: list[str]) -> dict[SiteKind, np.ndarray]:
+    """The positions of the signals that homologs have. They are candidates however weak, and pass the screen."""
+    homologs, proposed = [track for track in tracks if strand.evidence[track].kind in HOMOLOGY], {}
+    for kind in SIGNALS:
+        found = np.concatenate([np.empty(0, np.int64), *(strand.signals(track, kind)[1] for track in homologs)])
+        found = found[(found > 0) & (found < len(strand))]
+        proposed[kind] = found[(strand.bases[found - 1] != N) & (strand.bases[found] != N)]  # Satellites are blanked.
+    return proposed
 
 
 def gaps(bases: np.ndarray) -> np.ndarray:

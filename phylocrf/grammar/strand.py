@@ -70,6 +70,12 @@ class Strand:
         records = self.evidence[track].records
         return records[(records["hint"] == hint.value) & (records["strand"] != -strand)]
 
+    def signals(self, track: str, kind: SiteKind) -> tuple[np.ndarray, np.ndarray]:
+        """The records of one signal in a track of homologs, and the position of each one's site."""
+        hint, first, _ = _HINTED[kind]
+        records = self.records(track, hint)
+        return records, records["start"] - first
+
     def support(self, track: str, kind: SiteKind, positions: np.ndarray) -> np.ndarray:
         """The total count of the track's hints that hold each site, and of its introns that begin or end there."""
         hint, first, last = _HINTED[kind]

@@ -3,16 +3,27 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import product
 
 import numpy as np
 
-from phylocrf.genome.genes import Gene
-from phylocrf.genome.intervals import interval_keys, paint_sum
+from phylocrf.formats.evidence.records import GENES
+from phylocrf.formats.genes.gff3 import phases
+from phylocrf.genome.genes import Gene, Transcript
+from phylocrf.genome.homologs import HOMOLOGY
+from phylocrf.genome.intervals import interval_keys
 from phylocrf.genome.region import Hint, Region
 from phylocrf.model.weight_sets import WeightSet
 
 Recall = dict[str, float]
-"""The share of the introns that a track holds, and of the exons that it covers or calls coding."""
+"""The share of the introns that a track holds, and of the exons that it covers or calls coding.
+
+A track of genes or homologs also has its AGREEMENT: of the exons and introns that it has an opinion on, the share
+where that is the same reading frame or the same intron.
+"""
+AGREEMENT = "agreement"
+
+CODING_KINDS = (GENES, *HOMOLOGY)
 
 _NOTICEABLE = 0.05
 
@@ -49,7 +60,34 @@ def measure_recall(samples: Iterable[tuple[Region, Sequence[Gene]]]) -> dict[str
             held = np.isin(interval_keys(*introns.T), interval_keys(junctions["start"], junctions["end"]))
             shown[track]["introns"] += held.tolist()
             exonic = records[np.isin(records["hint"], (Hint.COVERAGE, Hint.CODING))]
-            shown[track]["exons"] += (paint_sum(len(region), exonic["start"], exonic["end"])[middles] > 0).tolist()
+            covered = _holds(exonic, middles)
+            shown[track]["exons"] += covered.tolist()
+            if region.evidence[track].kind in CODING_KINDS:
+                shown[track][AGREEMENT] += _in_frame(exonic, best, middles)[covered].tolist()
+                shown[track][AGREEMENT] += held[_holds(junctions, introns.sum(axis=1) // 2)].tolist()
     return {
         track: {name: float(np.mean(flags)) for name, flags in shown[track].items() if flags} for track in sorted(shown)
     }
+
+
+def _holds(records: np.ndarray, positions: np.ndarray) -> np.ndarray:
+    begun, ended = (np.searchsorted(np.sort(records[end]), positions, "right") for end in ("start", "end"))
+    return begun > ended
+
+
+def _in_frame(exons: np.ndarray, transcripts: Sequence[Transcript], middles: np.ndarray) -> np.ndarray:
+    """Whether a record holds the middle of each exon in its reading frame, or in an unknown one."""
+    frames = [
+        (1, start + phase) if transcript.strand == "+" else (-1, end - phase)
+        for transcript in transcripts
+        for (start, end), phase in zip(transcript.exons, phases(transcript), strict=True)
+    ]
+    strands, codons = np.array(frames, int).reshape(-1, 2).T
+    theirs = np.where(
+        exons["strand"] < 0, exons["end"] - exons["value"].astype(int), exons["start"] + exons["value"].astype(int)
+    )
+    agrees = np.zeros(len(middles), bool)
+    for strand, lane in product((1, -1), range(3)):
+        alike = exons[(exons["strand"] != -strand) & ((theirs % 3 == lane) | (exons["value"] < 0))]
+        agrees |= (strands == strand) & (codons % 3 == lane) & _holds(alike, middles)
+    return agrees

@@ -10,10 +10,10 @@ import numpy as np
 
 from phylocrf.genome.genetic_code import GeneticCode
 from phylocrf.genome.region import Region
-from phylocrf.grammar.candidates import find_sites, supported_introns
+from phylocrf.grammar.candidates import find_sites, proposed_signals, supported_introns
 from phylocrf.grammar.graph import Graph, build_graph
 from phylocrf.grammar.segments import SLOTS
-from phylocrf.grammar.sites import Sites
+from phylocrf.grammar.sites import SiteKind, Sites
 from phylocrf.grammar.strand import Memos, Strand, both_strands
 from phylocrf.model.weight_sets import Weights
 from phylocrf.phylogeny.informants import InformantTree
@@ -99,6 +99,7 @@ class RegionFeatures:
     def __init__(self, region: Region, sensors: Sensors, memos: Memos | None = None) -> None:
         self.sensors = sensors
         self.strands = both_strands(region, sensors.code, sensors.relatives, memos)
+        self._tracks = sorted({sensor.needs for sensor in sensors.families.values()} & region.evidence.keys())
         self._terms: dict[tuple[str, int], list[Term]] = {}
 
     def terms(self, stage: Pass) -> Iterator[tuple[int, Sensor, list[str], Term]]:
@@ -123,6 +124,9 @@ class RegionFeatures:
             [Scorer(self.sensors, SCREEN, weights).passes(self, candidates) for weights in screens], axis=0
         )
         (plus, minus), keep = candidates.sites, candidates.by_strand(passing)
+        for strand, sites, kept in zip(self.strands, candidates.sites, keep, strict=True):
+            for kind, positions in proposed_signals(strand, self._tracks).items():
+                kept[sites.rows[kind]] |= np.isin(sites.positions[sites.rows[kind]], positions)
         return self.graph((plus.select(keep[0]), minus.select(keep[1])), stage)
 
     def graph(self, sites: tuple[Sites, Sites], stage: Pass) -> Graph:
@@ -130,6 +134,8 @@ class RegionFeatures:
         return build_graph(sites, len(self.strands[0]), shortest, horizon)
 
     def _sites(self, strand: Strand, cuts: np.ndarray) -> Sites:
-        signals = self.sensors.signals.candidates(strand)
-        tracks = {sensor.needs for sensor in self.sensors.families.values()} & strand.evidence.keys()
-        return find_sites(strand, signals, supported_introns(strand, sorted(tracks)), cuts)
+        signals = dict(self.sensors.signals.candidates(strand))
+        for kind, positions in proposed_signals(strand, self._tracks).items():
+            if kind is not SiteKind.STOP:  # Every stop is there already.
+                signals[kind] = np.append(signals[kind], positions)
+        return find_sites(strand, signals, supported_introns(strand, self._tracks), cuts)

@@ -10,7 +10,9 @@ from typing import Any, Literal
 
 from threadpoolctl import threadpool_limits
 
-from phylocrf.dataset import Dataset, Paths
+from phylocrf.dataset import BySpecies, Dataset, Paths
+from phylocrf.dataset.homology.naming import with_homologs
+from phylocrf.dataset.homology.track import HomologTrack
 from phylocrf.errors import InputError
 from phylocrf.formats.files import FilePath
 from phylocrf.genome import windows
@@ -36,6 +38,7 @@ def predict(
     tree: Any = None,
     target: str | None = None,
     evidence: Paths = (),
+    informant_genes: BySpecies = None,
     **options: Any,
 ) -> Prediction:
     """Predict the genes of a genome from its files.
@@ -52,6 +55,8 @@ def predict(
         With these, the model is borrowed for other species than those of training.
     evidence
         One or several files of evidence, under the names that they had in training.
+    informant_genes
+        The annotated genes of informants, each a file by its species name.
     **options
         Those of `predict_dataset`.
 
@@ -65,7 +70,10 @@ def predict(
     InputError
         If an input cannot be read, or does not fit the model.
     """
-    with open_inputs(model, genome, alignment, tree, target, evidence) as (fitting, dataset):
+    with open_inputs(model, genome, alignment, tree, target, evidence, informant_genes, options.get("threads")) as (
+        fitting,
+        dataset,
+    ):
         return predict_dataset(fitting, dataset, **options)
 
 
@@ -164,8 +172,12 @@ def predict_dataset(
         stitched = stitch(parsed, lambda bridge: parse((bridge,))[0], dataset.lengths)
         # Improbable genes still show where windows may not be joined, so they are left out only now.
         kept = (_probable(window, min_probability) for window in (_within(stitched, wanted) if wanted else stitched))
+        homologs = [track for name, track in dataset.homologs.items() if name in model.tracks]
         return Prediction(
-            _named(kept, prefix), dataset.lengths, model.code, [*dataset.paths, *model.trained_from, *model.loaded_from]
+            _named(kept, prefix, homologs),
+            dataset.lengths,
+            model.code,
+            [*dataset.paths, *model.trained_from, *model.loaded_from],
         )
 
 
@@ -214,12 +226,14 @@ def _probable(window: WindowCalls, min_probability: float) -> WindowCalls:
     return window._replace(calls=calls)
 
 
-def _named(parsed: Iterable[WindowCalls], prefix: str) -> Iterator[WindowCalls]:
+def _named(parsed: Iterable[WindowCalls], prefix: str, homologs: Sequence[HomologTrack]) -> Iterator[WindowCalls]:
     count = 0
     for window in parsed:
         for index, (gene, coding_sequences) in enumerate(window.calls):
             name = f"{prefix}{count + index + 1}"
             transcripts = tuple(replace(t, name=f"{name}.t{rank}") for rank, t in enumerate(gene.transcripts, 1))
-            window.calls[index] = Call(replace(gene, name=name, transcripts=transcripts), coding_sequences)
+            window.calls[index] = Call(
+                with_homologs(replace(gene, name=name, transcripts=transcripts), homologs), coding_sequences
+            )
         count += len(window.calls)
         yield window

@@ -11,12 +11,8 @@ from phylocrf.genome.region import RECORD, Hint, Region
 
 def without_fragments(genes: Sequence[Gene], region: Region, shortest: int) -> Iterator[Gene]:
     """Leave out each transcript of fewer residues, unless a junction or a track's coding exon supports it."""
-    coding = np.concatenate(
-        [
-            np.empty(0, RECORD),
-            *(track.records[track.records["hint"] == Hint.CODING] for track in region.evidence.values()),
-        ]
-    )
+    records = (track.records[list(RECORD.names or ())].astype(RECORD) for track in region.evidence.values())
+    coding = np.concatenate([np.empty(0, RECORD), *(some[some["hint"] == Hint.CODING] for some in records)])
 
     def stays(transcript: Transcript) -> bool:
         residues = (transcript.coding_length - transcript.phase) // 3 - transcript.has_stop

@@ -5,11 +5,12 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
-from phylocrf.dataset import Dataset, Paths, as_paths
+from phylocrf.dataset import BySpecies, Dataset, Paths, as_paths
 from phylocrf.dataset.names import listing
 from phylocrf.errors import InputError
 from phylocrf.formats.files import FilePath, input_paths
 from phylocrf.formats.newick import read_tree
+from phylocrf.genome.homologs import INFORMANT_GENES
 from phylocrf.model.gene_model import GeneModel
 
 log = logging.getLogger(__name__)
@@ -19,20 +20,36 @@ _RETRAIN = "train a model with such evidence, or leave it out"
 
 @contextmanager
 def open_inputs(
-    model: GeneModel, genome: FilePath | None, alignment: Paths, tree: Any, target: str | None, evidence: Paths
+    model: GeneModel,
+    genome: FilePath | None,
+    alignment: Paths,
+    tree: Any,
+    target: str | None,
+    evidence: Paths,
+    informant_genes: BySpecies = None,
+    threads: int | None = None,
 ) -> Iterator[tuple[GeneModel, Dataset]]:
     """The inputs, and the model as it applies to their species."""
     alignment, evidence = as_paths(alignment), as_paths(evidence)
     if evidence and not model.tracks:
         raise InputError(f"the model was trained without evidence: {_RETRAIN}")
-    if alignment and not model.informants:
+    if informant_genes and INFORMANT_GENES not in model.tracks:
+        raise InputError("the model was trained without an informant's genes: train one with them, or leave them out")
+    if alignment and not (model.informants or informant_genes):
         log.warning("the model is single-genome, so the alignment's informants are not used")
         alignment = [] if genome else alignment
     tree_file, tree = input_paths([tree]), model.tree if tree is None else read_tree(tree)
     if not target and model.target and (tree is None or model.target in tree.species):
         target = model.target
     with Dataset.open(
-        genome=genome, alignment=alignment, tree=tree, target=target, evidence=evidence, code=model.code
+        genome=genome,
+        alignment=alignment,
+        tree=tree,
+        target=target,
+        evidence=evidence,
+        informant_genes=informant_genes,
+        code=model.code,
+        threads=threads,
     ) as dataset:
         if model.informants and alignment and not dataset.informants:
             informants = listing(model.informants)

@@ -22,10 +22,11 @@ def annotation_page(
     genes: Sequence[Gene],
     lengths: Mapping[str, int],
     informants: Mapping[str, tuple[float, float]],
+    sources: Mapping[str, int],
     locus: Locus | None,
     model: Model,
 ) -> str:
-    """`informants` gives each one's coverage and identity."""
+    """`informants` gives each one's coverage and identity, and `sources` the genes that have a homolog in each."""
     best = [gene.transcripts[0] for gene in genes]
     judged = [(t.supported_introns, len(t.introns)) for t in best if t.introns and t.supported_introns is not None]
     support = {
@@ -46,7 +47,8 @@ def annotation_page(
         lengths=_lengths(best),
         confidence=_confidence(best),
         informants=informants,
-        support=support if judged else {},
+        support={f"Genes with a homolog in {name}": (count, len(best)) for name, count in sources.items()}
+        | (support if judged else {}),
         locus=locus and draw_locus(locus),
         model=model.describe(),
         self_trained=model.provenance.completeness is None,

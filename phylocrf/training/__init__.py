@@ -8,7 +8,7 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 
 from phylocrf.config import Config, Settings, load_settings
-from phylocrf.dataset import Dataset, Paths
+from phylocrf.dataset import BySpecies, Dataset, Paths
 from phylocrf.errors import InputError
 from phylocrf.formats.files import FilePath, input_paths
 from phylocrf.genome.genes import Gene
@@ -36,6 +36,7 @@ def train(
     tree: Any = None,
     target: str | None = None,
     evidence: Paths = (),
+    informant_genes: BySpecies = None,
     preset: str | None = None,
     config: Config = None,
     pretrained: FilePath | None = None,
@@ -58,7 +59,9 @@ def train(
     target
         The target's species name, where the alignment leaves it open.
     evidence
-        One or several files of evidence, each as "FILE" or "NAME=FILE".
+        One or several files of evidence, each as "FILE" or "NAME=FILE". A protein FASTA is searched.
+    informant_genes
+        The annotated genes of informants, each a file by its species name.
     preset
         The kind of model. It overrides the one in `config`.
     config
@@ -82,6 +85,7 @@ def train(
         If an input cannot be read, the inputs do not fit together, or the genes would be wrong.
     """
     inputs = {"genome": genome, "alignment": alignment, "tree": tree, "target": target, "evidence": evidence}
+    inputs |= {"informant_genes": informant_genes, "threads": threads}
     with open_for_training(load_settings(config, preset), force, **inputs) as (dataset, settings):
         known = None if genes is None else dataset.read_genes(genes, settings.code)
         threads = threads or usable_cores()

@@ -1,20 +1,29 @@
 """Annotating a genome from FASTA files alone: align, fit a tree, train, predict."""
 
+import inspect
 from collections.abc import Mapping
 from contextlib import ExitStack
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from pathlib import Path
+from typing import Any
 
 from phylocrf.config import Config, Settings, load_settings
-from phylocrf.dataset import Dataset, Paths, as_paths
+from phylocrf.dataset import BySpecies, Dataset, Paths, as_paths
+from phylocrf.dataset.homology.diamond import require_diamond
+from phylocrf.dataset.homology.naming import genes_supported
+from phylocrf.dataset.homology.projection import Projection
+from phylocrf.dataset.maf_names import UNNAMED_TARGET
 from phylocrf.dataset.species_tree import build_tree
-from phylocrf.formats.files import FilePath, atomic_text, input_paths
+from phylocrf.errors import InputError
+from phylocrf.formats.files import FilePath, Source, atomic_text, input_paths, split_name
 from phylocrf.formats.genes.read import read_genes
+from phylocrf.formats.proteins import check_not_nucleotides, is_fasta
 from phylocrf.genome.genes import Gene
-from phylocrf.model.decoding import Decoding
 from phylocrf.parallel import Progress, usable_cores
 from phylocrf.prediction import predict_dataset
+from phylocrf.prediction.inputs import open_inputs
+from phylocrf.prediction.result import strand_paths
 from phylocrf.predictor import Model
 from phylocrf.report.annotation_page import annotation_page
 from phylocrf.training import fit
@@ -24,14 +33,8 @@ from phylocrf.workflows.cache import Steps, contents
 from phylocrf.workflows.check import check
 from phylocrf.workflows.plot import around, look_at
 
-ALIGNMENT, TREE, MODEL, GENES, PROTEINS, REPORT = _OUTPUTS = (
-    "alignment.maf.gz",
-    "tree.nwk",
-    "trained.model",
-    "genes.gff3",
-    "proteins.faa",
-    "report.html",
-)
+ALIGNMENT, TREE, MODEL, REPORT = "alignment.maf.gz", "tree.nwk", "trained.model", "report.html"
+GENES, PROTEINS, CDS, CODING = "genes.gff3", "proteins.faa", "cds.fna", "coding.bw"
 
 
 def annotate(
@@ -39,16 +42,22 @@ def annotate(
     informants: Mapping[str, FilePath] | None = None,
     *,
     output: FilePath,
-    target: str = "target",
+    alignment: Paths = (),
+    tree: FilePath | None = None,
+    target: str | None = None,
     genes: FilePath | None = None,
     evidence: Paths = (),
+    informant_genes: BySpecies = None,
     config: Config = None,
     pretrained: FilePath | None = None,
-    min_protein_length: int = Decoding.min_protein_length,
+    model: FilePath | None = None,
+    cds: bool = False,
+    posteriors: bool = False,
     force: bool = False,
     overwrite: bool = False,
     threads: int | None = None,
     progress: Progress | None = None,
+    **options: Any,
 ) -> list[Gene]:
     """Annotate a genome from FASTA files: align, fit a tree, train and predict.
 
@@ -60,18 +69,26 @@ def annotate(
         Each relative's FASTA file, by its species name.
     output : path
         The folder for the genes, the model and the report. Steps that are up to date there are skipped.
+    alignment : path or list of paths, optional
+        MAF files, in place of `informants`.
+    tree : path, optional
+        The species tree. By default, one is fitted to the alignment.
     target : str, optional
-        The target's species name in the alignment and the tree.
+        The target's species name in the alignment and the tree. An alignment that is made here calls it "target".
     genes : path, optional
         Known genes, as GFF3, GTF, BED12, GenBank or EMBL. Without them, the model trains itself.
     evidence : path or list of paths, optional
-        Files of evidence, each of which may be "TRACK=FILE".
+        Files of evidence, each of which may be "TRACK=FILE". A protein FASTA is searched.
+    informant_genes : dict, optional
+        The annotated genes of informants, each a file by its species name.
     config : path, dict or Settings, optional
         The settings of training.
     pretrained : path, optional
         A file from `pretrain`, in place of the network and weights that ship with the package.
-    min_protein_length : int, optional
-        Shorter proteins are left out, unless evidence supports them.
+    model : path, optional
+        A model to predict with, in place of training one.
+    cds, posteriors : bool, optional
+        Also write cds.fna, and each base's coding probability to coding.plus.bw and coding.minus.bw.
     force : bool, optional
         Go on where the genes are likely to be wrong. It never replaces a file.
     overwrite : bool, optional
@@ -80,6 +97,8 @@ def annotate(
         By default, all the cores that the process may use.
     progress : callable, optional
         Called with (stage, done, total).
+    **options
+        Those of `predict`: regions, decode, min_probability, min_protein_length, isoforms, prefix, scheduler, work_dir.
 
     Returns
     -------
@@ -91,107 +110,152 @@ def annotate(
     InputError
         If an input is faulty, another run is using the folder, or a file there must not be replaced.
     """
-    settings, relatives, evidence = load_settings(config), dict(informants or {}), as_paths(evidence)
-    outputs = [name for name in _OUTPUTS if relatives or name not in (ALIGNMENT, TREE)]
+    inspect.signature(predict_dataset).bind_partial(**options)  # A misspelt option must not wait for the last step.
+    settings, relatives, folder = load_settings(config), dict(informants or {}), Path(output)
+    inputs = _Inputs(genome, as_paths(alignment), tree, target, as_paths(evidence), dict(informant_genes or {}))
+    if relatives and inputs.alignment:
+        raise InputError("give either informants to align or an alignment, not both")
+    if model and (genes or config or pretrained):
+        raise InputError("a model is already trained, so it takes no known genes, settings or pretrained file")
+    if not inputs.alignment and (strangers := inputs.informant_genes.keys() - relatives.keys()):
+        raise InputError(f"{min(strangers)} has genes but no genome: give --informant {min(strangers)}=FASTA too")
+    builds_tree = bool(relatives) and not tree
+    predicted = [GENES, PROTEINS, *[CDS] * cds, *[path.name for path in strand_paths(CODING)] * posteriors]
+    outputs = [*[ALIGNMENT] * bool(relatives), *[TREE] * builds_tree, *[MODEL] * (not model), *predicted, REPORT]
     config_file = [path for path in input_paths([config]) if path.is_file()]
-    inputs = [genome, genes, pretrained, *relatives.values(), *evidence, *config_file]
-    with Steps(output, outputs, inputs, overwrite) as steps, ExitStack() as stack:
-        folder, threads = steps.folder, threads or usable_cores()
+    files = [*inputs.files, genes, pretrained, model, *relatives.values(), *config_file]
+    with Steps(output, outputs, files, overwrite) as steps, ExitStack() as stack:
+        model_file = Path(model or folder / MODEL)
         job = _Job(
-            genome,
-            relatives,
-            target,
+            inputs,
             genes,
-            evidence,
             settings,
-            pretrained,
-            min_protein_length,
+            Model.load(model) if model else None,
             force,
-            folder,
             stack,
-            threads,
+            threads or usable_cores(),
             progress,
         )
-        sources = contents([genome, *evidence])
         if relatives:
-            steps.run([ALIGNMENT], [target, list(relatives), contents([genome, *relatives.values()])], job.align)
+            name = target or UNNAMED_TARGET
+            aligning = [name, list(relatives), contents([genome, *relatives.values()])]
+            steps.run([ALIGNMENT], aligning, partial(job.align, relatives, name))
+            job.inputs = replace(inputs, alignment=[folder / ALIGNMENT], target=name)
+        if builds_tree:
             steps.run([TREE], folder / ALIGNMENT, job.build_tree)
-            sources += contents([folder / ALIGNMENT, folder / TREE])
-        steps.run([MODEL], [sources, contents([genes, pretrained]), settings, force], job.train)
-        steps.run([GENES, PROTEINS], [sources, folder / MODEL, min_protein_length, force], job.predict)
-        steps.run([REPORT], [sources, folder / MODEL, folder / GENES], job.report)
+            job.inputs = replace(job.inputs, tree=folder / TREE)
+        sources = [contents(job.inputs.files), target, force]
+        if not model:
+            steps.run([MODEL], [sources, contents([genes, pretrained]), settings], partial(job.train, pretrained))
+        shaping = {name: value for name, value in options.items() if name not in ("scheduler", "work_dir")}
+        steps.run(predicted, [sources, model_file, shaping], partial(job.predict, model_file, cds, posteriors, options))
+        steps.run([REPORT], [sources, model_file, folder / GENES], partial(job.report, model_file, folder / GENES))
         return read_genes(folder / GENES)
+
+
+@dataclass(frozen=True)
+class _Inputs:
+    """As `Dataset.open` and `open_inputs` take them."""
+
+    genome: FilePath
+    alignment: list[FilePath]
+    tree: FilePath | None
+    target: str | None
+    evidence: list[FilePath]
+    informant_genes: dict[str, FilePath]
+
+    @property
+    def files(self) -> list[FilePath | None]:
+        annotations = (f"{species}={path}" for species, path in self.informant_genes.items())
+        return [self.genome, *self.alignment, self.tree, *self.evidence, *annotations]
 
 
 @dataclass
 class _Job:
-    """The steps. Each writes the files that it is given."""
+    """The steps. Each writes the files that it is given last."""
 
-    genome: FilePath
-    informants: dict[str, FilePath]
-    target: str
+    inputs: _Inputs
     genes: FilePath | None
-    evidence: list[FilePath]
     settings: Settings
-    pretrained: FilePath | None
-    min_protein_length: int
+    given: Model | None
     force: bool
-    folder: Path
     stack: ExitStack
     threads: int
     progress: Progress | None
 
     @cached_property
     def dataset(self) -> Dataset:
-        alignment = self.folder / ALIGNMENT if self.informants else None
-        tree, target = (self.folder / TREE, self.target) if alignment else (None, None)
-        code = self.settings.code
-        dataset = Dataset.open(
-            genome=self.genome, alignment=alignment, tree=tree, target=target, evidence=self.evidence, code=code
+        if self.given:
+            return self.stack.enter_context(open_inputs(self.given, **vars(self.inputs), threads=self.threads))[1]
+        return self.stack.enter_context(
+            Dataset.open(**vars(self.inputs), code=self.settings.code, threads=self.threads)
         )
-        return self.stack.enter_context(dataset)
 
-    def align(self, maf: Path) -> None:
-        # Aligning may take hours, so find any other mistake first.
-        check(genome=self.genome, genes=self.genes, evidence=self.evidence, config=self.settings, force=self.force)
-        align(self.genome, self.informants, maf, target=self.target, threads=self.threads, progress=self.progress)
+    def align(self, informants: Mapping[str, FilePath], target: str, maf: Path) -> None:
+        """Aligning may take hours, so any other mistake is found first. Proteins are not yet searched."""
+        genome, tracks = self.inputs.genome, []
+        for item in self.inputs.evidence:
+            if is_fasta(source := Source(split_name(item)[1])):
+                check_not_nucleotides(source)
+                require_diamond()
+            else:
+                tracks.append(item)
+        for species, path in self.inputs.informant_genes.items():
+            Projection(species, path)
+        settings = self.given.settings if self.given else self.settings
+        check(
+            genome=genome, genes=self.genes, tree=self.inputs.tree, evidence=tracks, config=settings, force=self.force
+        )
+        align(genome, informants, maf, target=target, threads=self.threads, progress=self.progress)
 
     def build_tree(self, newick: Path) -> None:
-        tree = build_tree(self.folder / ALIGNMENT, genome=self.genome, target=self.target)
+        tree = build_tree(self.inputs.alignment, genome=self.inputs.genome, target=self.inputs.target)
         with atomic_text(newick) as stream:
             print(tree.newick(), file=stream)
 
-    def train(self, model: Path) -> None:
+    def train(self, pretrained: FilePath | None, model: Path) -> None:
         settings = with_genetic_code(self.settings, self.dataset, self.force)
         known = self.dataset.read_genes(self.genes, settings.code) if self.genes else None
         fit(
             self.dataset,
             known,
             settings,
-            pretrained=self.pretrained,
+            pretrained=pretrained,
             force=self.force,
             threads=self.threads,
             progress=self.progress,
         ).save(model)
 
-    def predict(self, gff3: Path, proteins: Path) -> None:
-        model = Model.load(self.folder / MODEL)
+    def predict(
+        self, model: Path, cds: bool, posteriors: bool, options: Mapping[str, Any], gff3: Path, *others: Path
+    ) -> None:
+        folder = gff3.parent
         predict_dataset(
-            model,
+            Model.load(model).borrowed(self.dataset),
             self.dataset,
-            min_protein_length=self.min_protein_length,
+            posteriors=posteriors,
             force=self.force,
             threads=self.threads,
             progress=self.progress,
-        ).write(gff3, proteins=proteins)
+            **options,
+        ).write(
+            gff3,
+            proteins=folder / PROTEINS,
+            cds=folder / CDS if cds else None,
+            posteriors=folder / CODING if posteriors else None,
+        )
 
-    def report(self, html: Path) -> None:
-        model, predicted, dataset = Model.load(self.folder / MODEL), read_genes(self.folder / GENES), self.dataset
+    def report(self, model_file: Path, gff3: Path, html: Path) -> None:
+        dataset, model = self.dataset, Model.load(model_file).borrowed(self.dataset)
+        predicted = read_genes(gff3)
         by_span = sorted(predicted, key=lambda gene: gene.end - gene.start)
         locus = (
             look_at(model, dataset, around(by_span[len(by_span) * 3 // 4], dataset), self.threads) if by_span else None
         )
         agreement = {name: dataset.alignment.agreement(name) for name in dataset.informants}
-        page = annotation_page(Path(self.genome).name, predicted, dataset.lengths, agreement, locus, model)
+        sources = genes_supported(predicted, dataset.homologs.values())
+        page = annotation_page(
+            Path(self.inputs.genome).name, predicted, dataset.lengths, agreement, sources, locus, model
+        )
         with atomic_text(html) as stream:
             stream.write(page)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from phylocrf.config import Config, load_settings
-from phylocrf.dataset import Dataset, Paths
+from phylocrf.dataset import BySpecies, Dataset, Paths
 from phylocrf.errors import InputError
 from phylocrf.formats.files import FilePath
 from phylocrf.genome.genes import Gene
@@ -68,6 +68,7 @@ def check(
     tree: Any = None,
     target: str | None = None,
     evidence: Paths = (),
+    informant_genes: BySpecies = None,
     config: Config = None,
     model: Model | FilePath | None = None,
     force: bool = False,
@@ -88,6 +89,8 @@ def check(
         The target's species name in the alignment and the tree.
     evidence : path or list of paths, optional
         Files of evidence, each of which may be "TRACK=FILE".
+    informant_genes : dict, optional
+        The annotated genes of informants, each a file by its species name.
     config : path, dict or Settings, optional
         The settings of training.
     model : Model or path, optional
@@ -107,13 +110,16 @@ def check(
     """
     if model:
         model = Model.load(model) if isinstance(model, str | os.PathLike) else model
-        with open_inputs(model, genome, alignment, tree, target, evidence) as (fitting, dataset):
+        with open_inputs(model, genome, alignment, tree, target, evidence, informant_genes) as (fitting, dataset):
             check_inputs(fitting, dataset)
             suited(fitting, dataset, force)
             nuclear_sequences(dataset, model.code, force)
             return _report(dataset, genes, model.code)
     inputs = {"genome": genome, "alignment": alignment, "tree": tree, "target": target, "evidence": evidence}
-    with open_for_training(load_settings(config), force, **inputs) as (dataset, settings):
+    with open_for_training(load_settings(config), force, **inputs, informant_genes=informant_genes) as (
+        dataset,
+        settings,
+    ):
         check_hard_mask(dataset, force)
         nuclear_sequences(dataset, settings.code, force)
         return _report(dataset, genes, settings.code)
@@ -149,6 +155,10 @@ def _describe(dataset: Dataset, name: str) -> str:
     if not track.kind:
         return "no records"
     parts = [f"{track.matched:,} records of {track.kind} on {len(track.sequences):,} sequences"]
+    if name in dataset.homologs:
+        origins = {homolog.origin for homolog in dataset.homologs[name].homologs}
+        found = (f"{count:,} of {source}" for source, count in sorted(Counter(one.source for one in origins).items()))
+        parts = [f"{track.matched:,} homologs on the genome, from {' and '.join(found) or 'none'}"]
     if introns := int((track.records["hint"] == Hint.INTRON).sum()):
         parts.append(f"{introns:,} distinct introns")
     if track.depth != 1:

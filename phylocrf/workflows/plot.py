@@ -1,6 +1,7 @@
 """What a model sees and predicts at one locus."""
 
 import os
+from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -8,10 +9,10 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from phylocrf.dataset import Dataset, Paths, as_paths
+from phylocrf.dataset import BySpecies, Dataset, Paths, as_paths
 from phylocrf.errors import InputError
 from phylocrf.formats.files import FilePath, atomic, check_outputs
-from phylocrf.genome.genes import Gene
+from phylocrf.genome.genes import Gene, Transcript
 from phylocrf.genome.region import ALIGNMENT, Span
 from phylocrf.genome.windows import resolve
 from phylocrf.model.gene_model import GeneModel
@@ -23,6 +24,7 @@ from phylocrf.report.style import rendered
 
 # Wider than the longest genes. At this width a pixel already covers thousands of bases.
 MAX_WIDTH = 4_000_000
+_STACKED = 3  # homologs of one source that are drawn over any base
 _FORMATS = ("png", "svg", "pdf")
 
 
@@ -36,6 +38,7 @@ def plot(
     tree: Any = None,
     target: str | None = None,
     evidence: Paths = (),
+    informant_genes: BySpecies = None,
     output: FilePath | None = None,
     force: bool = False,
     threads: int | None = None,
@@ -60,6 +63,8 @@ def plot(
         The target's species name in the alignment and the tree.
     evidence : path or list of paths, optional
         Files of evidence, each of which may be "TRACK=FILE".
+    informant_genes : dict, optional
+        The annotated genes of informants, each a file by its species name.
     output : path, optional
         A .png, .svg or .pdf file to save it to.
     force : bool, optional
@@ -81,9 +86,9 @@ def plot(
     extension = Path(output).suffix[1:].lower() if output else ""
     if output and extension not in _FORMATS:
         raise InputError("expected a name that ends in .png, .svg or .pdf", output)
-    check_outputs([output], [model, tree, genome, genes, *alignment, *evidence])
+    check_outputs([output], [model, tree, genome, genes, *alignment, *evidence, *(informant_genes or {}).values()])
     model = Model.load(model) if isinstance(model, str | os.PathLike) else model
-    with open_inputs(model, genome, alignment, tree, target, evidence) as (fitting, dataset):
+    with open_inputs(model, genome, alignment, tree, target, evidence, informant_genes, threads) as (fitting, dataset):
         span = resolve(region, dataset.lengths)
         if span.end - span.start > MAX_WIDTH:
             raise InputError(f"region {region}: at most {MAX_WIDTH:,} bases can be drawn")
@@ -104,7 +109,19 @@ def look_at(model: GeneModel, dataset: Dataset, span: Span, threads: int | None,
     scores = model.coding_scores(region) if aligned else None
     # Their numbers count from the span's start, and so would not be those of a whole run.
     unnamed = [Gene("", tuple(replace(isoform, name="") for isoform in gene.transcripts)) for gene in prediction]
-    return Locus(region, model.informants, {"predicted": unnamed}, probability, scores)
+    return Locus(region, model.informants, {"predicted": unnamed, **_homologs(dataset, span)}, probability, scores)
+
+
+def _homologs(dataset: Dataset, span: Span) -> dict[str, list[Gene]]:
+    """By source, the best few."""
+    drawn = defaultdict(list)
+    near = (homolog for track in dataset.homologs.values() for homolog in track.near(*span))
+    for homolog in sorted(near, key=lambda homolog: -homolog.score):
+        source, name, symbol, _ = homolog.origin
+        exons = tuple(sorted((part.start, part.end) for part in homolog.parts))
+        if sum(gene.start < homolog.end and homolog.start < gene.end for gene in drawn[source]) < _STACKED:
+            drawn[source].append(Gene(name, (Transcript(span.sequence, homolog.strand, exons, name=symbol or name),)))
+    return drawn
 
 
 def around(gene: Gene, dataset: Dataset) -> Span:

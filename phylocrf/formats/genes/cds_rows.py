@@ -20,6 +20,7 @@ from phylocrf.formats.genes.gff import (
     split_values,
 )
 from phylocrf.formats.genes.gff3 import Frameshifted, phases
+from phylocrf.formats.genes.titles import KEYS, Title, joined, title_of
 from phylocrf.genome.genes import Interval, Transcript
 
 _SNAP_EXONS = frozenset({"Einit", "Eterm", "Esngl"})
@@ -64,6 +65,7 @@ class _Parent(NamedTuple):
     trans_spliced: bool = False
     score: float | None = None
     supported_introns: int | None = None
+    title: Title = Title()
 
 
 @dataclass
@@ -72,6 +74,7 @@ class _Draft:
 
     source: str
     gene: str = ""
+    title: Title = field(default_factory=Title)
     pieces: dict[str, list[_Piece]] = field(default_factory=lambda: defaultdict(list))
     """By row type."""
     marks: set[str] = field(default_factory=set)
@@ -82,8 +85,10 @@ class _Draft:
     """For each time that its CDS rows went on after another transcript's: whether they held whole codons until then."""
 
 
-def read_gff(source: Source, left_out: Counter[str], irregular: Counter[str]) -> Iterator[tuple[str, Transcript]]:
-    """Each coding transcript after its gene's name. Counts those that are left out or irregular, by reason."""
+def read_gff(
+    source: Source, left_out: Counter[str], irregular: Counter[str]
+) -> Iterator[tuple[str, Title, Transcript]]:
+    """Each coding transcript after its gene's name and title. Counts those left out or irregular, by reason."""
     drafts, parents = _collect(source)
     _check_ids(drafts, source)
     strands = Counter((sequence, name) for sequence, name, _ in drafts)
@@ -102,9 +107,11 @@ def read_gff(source: Source, left_out: Counter[str], irregular: Counter[str]) ->
             if strands[sequence, name] > 1 or mrna.trans_spliced:
                 draft.oddity = "trans-splicing"
             gene = name if mrna.type == "gene" else mrna.parent or draft.gene or name
+            title = joined([draft.title, mrna.title, parents.get((sequence, mrna.parent), _Parent()).title])
             for cistron, transcript, irregularity in _transcripts(sequence, name, strand, draft):
                 irregular.update([irregularity] if irregularity else [])
-                yield cistron or gene, replace(transcript, score=mrna.score, supported_introns=mrna.supported_introns)
+                scored = replace(transcript, score=mrna.score, supported_introns=mrna.supported_introns)
+                yield cistron or gene, title, scored
 
 
 def _check_ids(drafts: dict[tuple[str, str, str], _Draft], source: Source) -> None:
@@ -159,7 +166,7 @@ def _add_part(row: Row, drafts: dict[tuple[str, str, str], _Draft]) -> _Draft:
     for name in names:
         key = row.sequence, name, row.strand
         if key not in drafts:
-            drafts[key] = _Draft(row.source, gene, shared=len(names) > 1)
+            drafts[key] = _Draft(row.source, gene, _title(row, attributes), shared=len(names) > 1)
         draft = drafts[key]
         draft.pieces[row.type if row.type in _KEPT_APART else "CDS"].append(piece)
         draft.marks |= marks
@@ -176,7 +183,12 @@ def _parent(row: Row, attributes: dict[str, str]) -> _Parent:
         "trans-splicing" in attributes.get("exception", ""),
         float(row.score) if _PROBABILITY.fullmatch(row.score) else None,
         int(introns) if introns.isdecimal() and len(introns) < 10 else None,
+        _title(row, attributes),
     )
+
+
+def _title(row: Row, attributes: dict[str, str]) -> Title:
+    return title_of({key: unquote(attributes[key]) for key in KEYS if key in attributes}, row.type.endswith("gene"))
 
 
 def _is_pseudo(row: Row, attributes: dict[str, str]) -> bool:

@@ -5,13 +5,14 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
-from phylocrf.genome.genes import Gene, Interval, Transcript
+from phylocrf.genome.genes import Counterpart, Gene, Interval, Transcript
 
 log = logging.getLogger(__name__)
 
 SOURCE = "phylocrf"
 
 _UNSAFE = re.compile(r"[^\w.:^*$@!+?|-]")
+_UNSAFE_IN_TEXT = re.compile(r'[^\S ]|[\x00-\x1f\x7f%;=&,"]')
 _UNSAFE_IN_SEQUENCE = re.compile(r"^[#>]|[\s\x00-\x1f\x7f%]")
 """Few programs undo escapes in the first column, so names like HG002#1#chr1 and Sc1;HRSCAF=23 are left as they are."""
 
@@ -41,14 +42,26 @@ def format_gene(gene: Gene) -> str:
     name = escape(gene.name)
     partial = ";partial=true" if any(transcript.partial for transcript in gene.transcripts) else ""
     sequence = escape(gene.sequence, _UNSAFE_IN_SEQUENCE)
-    rows = [
-        format_row(
-            replace(gene.transcripts[0], sequence=sequence), "gene", (gene.start, gene.end), f"ID={name}{partial}"
-        )
-    ]
+    attributes = f"ID={name}{partial}" + "".join(f";{key}={value}" for key, value in homology(gene).items())
+    rows = [format_row(replace(gene.transcripts[0], sequence=sequence), "gene", (gene.start, gene.end), attributes)]
     for label, transcript in named_transcripts(gene):
         rows += _transcript_rows(replace(transcript, sequence=sequence), escape(label), name)
     return "".join(rows) + "###\n"
+
+
+def homology(gene: Gene) -> dict[str, str]:
+    """The attributes that tell what a gene is, escaped."""
+    hit = gene.best_hit or Counterpart("", "")
+    values = {
+        "Name": [gene.symbol],
+        "product": [gene.product],
+        "counterparts": [f"{counterpart.source}:{counterpart.name}" for counterpart in gene.counterparts],
+        "best_hit": [hit.name],
+        "best_hit_description": [hit.description],
+    }
+    return {
+        key: ",".join(escape(text, _UNSAFE_IN_TEXT) for text in texts) for key, texts in values.items() if any(texts)
+    }
 
 
 def named_transcripts(gene: Gene) -> Iterator[tuple[str, Transcript]]:

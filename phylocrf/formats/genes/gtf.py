@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 
-from phylocrf.formats.genes.gff3 import escape, format_row, named_transcripts, phases
+from phylocrf.formats.genes.gff3 import escape, format_row, homology, named_transcripts, phases
 from phylocrf.genome.genes import Gene, Interval, Transcript
 
 
 def format_gene(gene: Gene) -> str:
     name = f'gene_id "{escape(gene.name)}";'
-    rows = [format_row(gene.transcripts[0], "gene", (gene.start, gene.end), name)]
+    told = "".join(f' {key.replace("Name", "gene_name")} "{value}";' for key, value in homology(gene).items())
+    rows = [format_row(gene.transcripts[0], "gene", (gene.start, gene.end), name + told)]
     for label, transcript in named_transcripts(gene):
         partial = ' partial "true";' if transcript.partial else ""
         rows += _transcript_rows(transcript, f'{name} transcript_id "{escape(label)}";{partial}')

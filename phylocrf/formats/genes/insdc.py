@@ -9,6 +9,7 @@ from typing import Any
 
 from phylocrf.errors import InputError
 from phylocrf.formats.files import Source
+from phylocrf.formats.genes.titles import Title, title_of
 from phylocrf.genome.genes import Transcript
 
 _FIRST_LINE = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:(?P<genbank>LOCUS )|(?P<embl>ID   ))")
@@ -27,8 +28,8 @@ def format_of(source: Source) -> str | None:
 
 def read_insdc(
     source: Source, sequences: Container[str], left_out: Counter[str], irregular: Counter[str]
-) -> Iterator[tuple[str, Transcript]]:
-    """Each coding transcript after its locus tag, if any. Counts those that are left out or irregular, by reason."""
+) -> Iterator[tuple[str, Title, Transcript]]:
+    """Each coding transcript after its locus tag, if any, and title. Counts those left out or irregular, by reason."""
     for record in _records(source):
         names = record.id, record.name, *record.annotations.get("accessions", ())
         sequence = next((name for name in names if name in sequences), record.id)
@@ -41,7 +42,7 @@ def read_insdc(
             else:
                 transcript = _transcript(sequence, cds.location, tags, f"{sequence}.cds{number}")
                 irregular.update([transcript.oddity] if transcript.oddity else [])
-                yield tags.get("locus_tag", ""), transcript
+                yield tags.get("locus_tag", ""), title_of(tags), transcript
 
 
 def _records(source: Source) -> Iterator[Any]:

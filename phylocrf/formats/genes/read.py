@@ -6,6 +6,7 @@ from collections.abc import Container, Sequence
 
 from phylocrf.formats.files import FilePath, Source
 from phylocrf.formats.genes import bed, cds_rows, insdc
+from phylocrf.formats.genes.titles import Title, joined
 from phylocrf.genome.genes import Gene, Interval, Transcript
 
 log = logging.getLogger(__name__)
@@ -25,7 +26,7 @@ def parse_genes(source: Source, sequences: Container[str] = ()) -> list[Gene]:
     if insdc.format_of(source):
         named = list(insdc.read_insdc(source, sequences, left_out, irregular))
     elif bed.first_rows(source):
-        named = [("", transcript) for transcript in bed.read_bed(source, left_out)]
+        named = [("", Title(), transcript) for transcript in bed.read_bed(source, left_out)]
     else:
         named = list(cds_rows.read_gff(source, left_out, irregular))
     for reason, count in left_out.items():
@@ -34,11 +35,13 @@ def parse_genes(source: Source, sequences: Container[str] = ()) -> list[Gene]:
         reasons = "; ".join(f"{count} {reason}" for reason, count in irregular.most_common(8))
         log.warning("%s: %d transcripts are irregular (%s)", source.path, irregular.total(), reasons)
     genes: dict[tuple[str, str, str], dict[tuple[Interval, ...], Transcript]] = defaultdict(dict)
-    for name, transcript in named:
+    for name, _, transcript in named:
         if name:
             genes[transcript.sequence, name, transcript.strand].setdefault(transcript.exons, transcript)
-    loci = _by_overlap([transcript for name, transcript in named if not name])
-    return [Gene(name, tuple(isoforms.values())) for (_, name, _), isoforms in genes.items()] + loci
+    loci = [Gene(name, tuple(isoforms.values())) for (_, name, _), isoforms in genes.items()]
+    loci += _by_overlap([transcript for name, _, transcript in named if not name])
+    titles = {transcript: title for _, title, transcript in named}
+    return [Gene(gene.name, gene.transcripts, *joined(map(titles.__getitem__, gene.transcripts))) for gene in loci]
 
 
 def _by_overlap(transcripts: Sequence[Transcript]) -> list[Gene]:

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from phylocrf.dataset import Dataset
 from phylocrf.errors import InputError
@@ -51,10 +52,12 @@ class Species:
             genes, bases = genes + counts[name], bases + span.end
         return first, more
 
-    def libraries(self, stack: ExitStack) -> Iterator[Dataset]:
-        """The genome with each file of evidence/ in turn."""
+    def libraries(self, stack: ExitStack, threads: int) -> Iterator[Dataset]:
+        """The genome with each file of evidence/ in turn, and with each of informant_genes/, named by species."""
         for path in sorted(self.folder.glob("evidence/*")):
-            yield stack.enter_context(_open(self.folder, [path]))
+            yield stack.enter_context(_open(self.folder, evidence=path, threads=threads))
+        for path in sorted(self.folder.glob("informant_genes/*")):
+            yield stack.enter_context(_open(self.folder, informant_genes={path.name.partition(".")[0]: path}))
 
 
 def open_corpus(paths: Iterable[FilePath], held_out: Collection[str] | None, stack: ExitStack) -> list[Species]:
@@ -71,14 +74,14 @@ def open_corpus(paths: Iterable[FilePath], held_out: Collection[str] | None, sta
     for folder in folders:
         if not (genes := _file(folder, "genes")):
             raise InputError("there is no genes.gff3 beside the genome", folder)
-        dataset = stack.enter_context(_open(folder, []))
+        dataset = stack.enter_context(_open(folder))
         corpus.append(Species(folder, dataset, dataset.read_genes(genes), held_out is None or folder.name in held_out))
     return corpus
 
 
-def _open(folder: Path, evidence: list[Path]) -> Dataset:
+def _open(folder: Path, **inputs: Any) -> Dataset:
     genome, alignment, tree = (_file(folder, stem) for stem in ("genome", "alignment", "tree"))
-    return Dataset.open(genome=genome, alignment=alignment, tree=tree, evidence=evidence)
+    return Dataset.open(genome=genome, alignment=alignment, tree=tree, **inputs)
 
 
 def _file(folder: Path, stem: str) -> Path | None:

@@ -84,7 +84,7 @@ class Teacher:
             relabelled = _within(alone, labelled)
             refitted = fit_all_sensors(alone, relabelled)[0]
             yield self._lesson(ALIGNMENT, alone, refitted, relabelled, alignment_traits(refitted.final), ALIGNMENT)
-        for dataset in self.species.libraries(stack):
+        for dataset in self.species.libraries(stack, self.threads):
             for track, kind in dataset.tracks.items():
                 informed, with_track = fitted, replace(context, tracks={track: kind})
                 for family in (family for family in FAMILIES.values() if family.reads == kind):
@@ -98,7 +98,7 @@ class Teacher:
                     for example in labelled
                 ]
                 recall = measure_recall((example.block.region(), example.genes) for example in examples).get(track, {})
-                yield self._lesson(kind, with_track, informed, examples, track_traits(recall), track)
+                yield self._lesson(kind, with_track, informed, examples, track_traits(kind, recall), track)
 
     def _context(self, pretrained: Pretrained, **config: object) -> TrainingContext:
         return TrainingContext.of(self.species.dataset, load_settings(config), pretrained, True, self.threads)

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from phylocrf.genome.region import C, G, N
-from phylocrf.model.libraries import Recall, depth
+from phylocrf.model.libraries import AGREEMENT, CODING_KINDS, Recall, depth
 from phylocrf.model.scoring import Sensors
 from phylocrf.training.data.examples import Example, count_genes
 
 _FURTHEST = 1.8  # beyond the corpus's range, the weights stay as they are at its edge
+_TRUSTED = (0.4, 0.7)  # a track's agreement, from no trust to full. Chance gives under 0.2, and real tracks over 0.8
 
 
 def genome_traits(sensors: Sensors, examples: Sequence[Example]) -> dict[str, float]:
@@ -34,8 +35,10 @@ def alignment_traits(sensors: Sensors) -> dict[str, float]:
     )
 
 
-def track_traits(recall: Recall) -> dict[str, float]:
-    return {"constant": 1.0} | {name: depth(recall.get(name, 0)) for name in ("introns", "exons")}
+def track_traits(kind: str, recall: Recall) -> dict[str, float]:
+    """A track's weights all vanish with its trust, so genes that agree only by chance change nothing."""
+    trust = float(np.interp(recall.get(AGREEMENT, 0), _TRUSTED, (0, 1))) if kind in CODING_KINDS else 1.0
+    return {"constant": trust} | {name: trust * depth(recall.get(name, 0)) for name in ("introns", "exons")}
 
 
 def _bounded(**traits: float) -> dict[str, float]:

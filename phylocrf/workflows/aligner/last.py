@@ -2,12 +2,12 @@
 
 import re
 import shutil
-import subprocess
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Self
+from typing import Self
 
 from phylocrf.errors import InputError
+from phylocrf.programs import run
 
 # Sparse seeds are several times as fast, and find nearly all that dense ones do down to about this percent identity.
 _CLOSE = 85
@@ -19,7 +19,7 @@ def require_last() -> None:
         raise InputError(
             "aligning needs LAST: install it with `apt install last-align` or `conda install bioconda::last`"
         )
-    if b"--split" not in _run(["lastal", "--help"], Path.cwd()):
+    if b"--split" not in run(["lastal", "--help"], Path.cwd()):
         raise InputError("this LAST is too old, since lastal has no --split: version 1447 is known to work")
 
 
@@ -35,10 +35,10 @@ class Index:
     def build(cls, folder: Path, informant: str, sample: str, threads: int) -> Self | None:
         """From two FASTA files in the folder. None if too little of the target's sample aligns to train on."""
         for seeds, scheme in _SCHEMES.items():
-            _run(["lastdb", f"-P{threads}", "-c", f"-u{scheme}", "index", informant], folder)
+            run(["lastdb", f"-P{threads}", "-c", f"-u{scheme}", "index", informant], folder)
             # Only training heeds the target's soft mask: repeats would slow and skew it, but a mask may cover genes.
             command = ["last-train", f"-P{threads}", "--revsym", "-R11", "index", sample]
-            scores = _run(command, folder, excused="no alignments")
+            scores = run(command, folder, excused="no alignments")
             identities = re.findall(rb"percent identity: ([\d.]+)", scores)
             if identities and (float(identities[-1]) >= _CLOSE or seeds == "dense"):
                 (folder / "scores").write_bytes(scores)
@@ -49,18 +49,4 @@ class Index:
         """Write a MAF in which each base of the queries has at most one alignment: the likeliest."""
         with output.open("wb") as stream:
             command = ["lastal", "-R01", "-C2", "--split", "-p", "scores", "index"]
-            _run(command, self.folder, fasta, stream)
-
-
-def _run(
-    command: list[str], folder: Path, given: bytes = b"", output: IO[bytes] | None = None, excused: str | None = None
-) -> bytes:
-    """What the program prints, or nothing if it fails with the `excused` complaint."""
-    done = subprocess.run(command, cwd=folder, input=given, stdout=output or subprocess.PIPE, stderr=subprocess.PIPE)
-    if not done.returncode:
-        return done.stdout
-    complaint = done.stderr.decode(errors="replace").strip()
-    if excused and excused in complaint:
-        return b""
-    last_line = complaint.rpartition("\n")[2] or "it may have run out of memory"
-    raise InputError(f"{command[0]} failed with status {done.returncode}: {last_line}")
+            run(command, self.folder, fasta, stream)

@@ -71,11 +71,18 @@ def run_experiment(
     made = [name for model in plan.models for name in (*_model_files(model, plan), _genes_file(model))]
     codes = {name: settings.code for name, settings in plan.models.items()}
     first_code = next(iter(codes.values()))
-    opened = partial(Dataset.open, tree=plan.tree or None, target=plan.target, code=first_code)
+    opened = partial(Dataset.open, tree=plan.tree or None, target=plan.target, code=first_code, threads=threads)
     with Steps(output, [*made, *_SUMMARIES], [file, *plan.files], overwrite) as steps, ExitStack() as stack:
         outside = {name: read_genes(path) for name, path in plan.predictions.items()}
         datasets = [
-            stack.enter_context(opened(genome=part.genome, alignment=part.alignment, evidence=part.evidence))
+            stack.enter_context(
+                opened(
+                    genome=part.genome,
+                    alignment=part.alignment,
+                    evidence=part.evidence,
+                    informant_genes=part.informant_genes,
+                )
+            )
             for part in filter(None, (plan.train, plan.test))
         ]
         train, test = datasets[0], datasets[-1]

@@ -21,11 +21,13 @@ class Part(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     genome: str | None = None
     alignment: str | tuple[str, ...] = ()
     evidence: str | tuple[str, ...] = ()
+    informant_genes: dict[str, str] = {}
 
     @property
     def sequence_files(self) -> list[FilePath]:
         """All but the genes."""
-        return [*as_paths(self.genome), *as_paths(self.alignment), *as_paths(self.evidence)]
+        annotations = (f"{species}={path}" for species, path in self.informant_genes.items())
+        return [*as_paths(self.genome), *as_paths(self.alignment), *as_paths(self.evidence), *annotations]
 
 
 class Plan(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -80,6 +82,7 @@ def _located_part(part: Part, folder: Path) -> Part:
         genome=part.genome and _located(part.genome, folder),
         alignment=tuple(_located(item, folder) for item in as_paths(part.alignment)),
         evidence=tuple(_located(item, folder) for item in as_paths(part.evidence)),
+        informant_genes={species: _located(path, folder) for species, path in part.informant_genes.items()},
     )
 
 

@@ -1,0 +1,165 @@
+"""Carrying an informant's genes to the target, through the blocks of the alignment as they are read."""
+
+import logging
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from itertools import groupby, pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from phylocrf.dataset.genome import Genome
+from phylocrf.dataset.names import unknown_sequences
+from phylocrf.dataset.store import ROW_LENGTH
+from phylocrf.errors import InputError
+from phylocrf.formats.files import FilePath
+from phylocrf.formats.genes.gff3 import phases
+from phylocrf.formats.genes.read import read_genes
+from phylocrf.formats.maf import Blocks
+from phylocrf.genome.genes import Transcript
+from phylocrf.genome.homologs import Homolog, Origin, Part
+from phylocrf.genome.region import Hint
+
+log = logging.getLogger(__name__)
+
+_OVERHANG = 9  # an exon's end is carried over so many bases that are not aligned
+_LONGEST_INSERTION = 90  # more bases within an exon may be a new intron
+_STRETCH, _SPREAD = 5, 20_000  # within a locus, a distance grows by at most this factor and this many bases
+
+
+class _Run(NamedTuple):
+    """Aligned bases without a gap. Both places count from 5' to 3', and so are negative on a minus strand."""
+
+    locus: tuple[int, int]
+    """The target's sequence, by number, and its strand."""
+    target: int
+    source: int
+    length: int
+    matches: int
+    exon: int
+
+
+class Projection:
+    """One informant's genes. Its sequences have addresses ROW_LENGTH apart."""
+
+    def __init__(self, species: str, path: FilePath) -> None:
+        self.species, self.path, self.genes = species, path, read_genes(path)
+        if not self.genes:
+            raise InputError("there are no coding genes (CDS rows) in this file", path)
+        names = dict.fromkeys(gene.sequence for gene in self.genes)
+        self._offsets = {name: number * ROW_LENGTH for number, name in enumerate(names)}
+        self._aliases = {alias: gene.sequence for gene in self.genes for alias in _aliases(gene.sequence, species)}
+        isoforms = (isoform for gene in self.genes for isoform in gene.transcripts)
+        exons = [self._offsets[one.sequence] + end for one in isoforms for exon in one.exons for end in exon]
+        self._bounds, places = np.unique(exons, return_inverse=True)
+        self._coding = np.cumsum(np.bincount(places, np.tile([1, -1], len(exons) // 2))) > 0
+        """Whether the bases after each bound are."""
+        self._aligned: dict[str, None] = {}
+        self._runs = [np.empty((0, 5), np.int64)]
+
+    def add(self, blocks: Blocks, rows: np.ndarray, names: Sequence[str], guides: np.ndarray, at: np.ndarray) -> None:
+        """The informant's rows and their sequences' names; the target's row for each, and that row's address."""
+        self._aligned.update(dict.fromkeys(names))
+        offsets = np.array([self._offsets.get(self._aliases.get(name, ""), -ROW_LENGTH) for name in names], np.int64)
+        starts = offsets + blocks.rows["start"][rows]
+        self._runs.append(blocks.gapless_runs(rows, starts, guides, at, self._bounds, self._coding))
+
+    def homologs(self, genome: Genome) -> list[Homolog]:
+        """Once the whole alignment has been read."""
+        aligned = {self._aliases[name] for name in self._aligned if name in self._aliases}
+        if not aligned:
+            mismatch = unknown_sequences(self._offsets, self._aligned, f"the alignment's {self.species}")
+            raise InputError(f"no gene is on an aligned sequence of {self.species}: {mismatch}", self.path)
+        runs = np.concatenate(self._runs)
+        runs = runs[np.argsort(runs[:, 0], kind="stable")]
+        names, offsets = list(genome.offsets), np.array(list(genome.offsets.values()))
+        sequences = np.searchsorted(offsets, runs[:, 1], "right") - 1
+        runs[:, 1] -= offsets[sequences]
+        starts, table = runs[:, 0].tolist(), np.column_stack([runs, sequences])
+        homologs, arrived = [], 0
+        for gene in self.genes:
+            offset, before = self._offsets[gene.sequence], len(homologs)
+            first, last = (bisect_right(starts, offset + end - 1) for end in (gene.start, gene.end))
+            if first < last:
+                origin, rows = Origin(self.species, gene.name, gene.symbol, gene.product), table[first:last].tolist()
+                for isoform in gene.transcripts:
+                    homologs += _carried(origin, isoform, list(_runs_of(isoform, offset, rows)), names)
+            arrived += len(homologs) > before
+        elsewhere = sum(gene.sequence not in aligned for gene in self.genes)
+        note = "%s: %d of %d genes reach the target, whole or in part; %d are on sequences that the alignment lacks"
+        log.log(logging.INFO if arrived else logging.WARNING, note, self.path, arrived, len(self.genes), elsewhere)
+        return homologs
+
+
+def _aliases(sequence: str, species: str) -> tuple[str, str]:
+    """An annotation may name its sequences as the MAF does, with the species first."""
+    return sequence, sequence.removeprefix(f"{species}.")
+
+
+def _runs_of(transcript: Transcript, offset: int, rows: list[list[int]]) -> Iterator[_Run]:
+    starts, sign = [start for start, _ in transcript.exons], 1 if transcript.strand == "+" else -1
+    for address, target, length, direction, matches, sequence in rows:
+        source = address - offset
+        exon = bisect_right(starts, source) - 1
+        if exon >= 0 and source < transcript.exons[exon][1]:
+            target = target if direction == sign else -target - length
+            source = source if sign > 0 else -source - length
+            yield _Run((sequence, direction * sign), target, source, length, matches, exon)
+
+
+def _loci(runs: list[_Run]) -> list[list[_Run]]:
+    """Along each strand of the target, a locus lasts for as long as the runs go on through the transcript."""
+    loci: list[list[_Run]] = []
+    for run in sorted(runs):
+        last = loci[-1][-1] if loci else None
+        if last and last.locus == run.locus and run.target < last.target + last.length:
+            continue  # a second alignment of the same bases of the target
+        step = run.source - last.source if last else 0
+        if last and last.locus == run.locus and step > 0 and run.target - last.target < _STRETCH * step + _SPREAD:
+            loci[-1].append(run)
+        else:
+            loci.append([run])
+    return loci
+
+
+def _carried(origin: Origin, transcript: Transcript, runs: list[_Run], names: Sequence[str]) -> Iterator[Homolog]:
+    loci, all_phases = _loci(runs), phases(transcript)
+    total = sum(run.length for locus in loci for run in locus)
+    for locus in loci:
+        parts, shifted = [], False
+        for exon, group in groupby(locus, lambda run: run.exon):
+            stretches = _in_frame(list(group))
+            shifted |= any(_shift(left[-1], right[0]) % 3 for left, right in pairwise(stretches))
+            parts += [_part(transcript, exon, all_phases[exon], stretch) for stretch in stretches]
+        (sequence, strand), share = locus[0].locus, sum(run.length for run in locus) / total
+        score = sum(run.matches for run in locus)
+        yield Homolog(origin, names[sequence], "+" if strand > 0 else "-", tuple(parts), score, shifted, share)
+
+
+def _shift(left: _Run, right: _Run) -> int:
+    """The bases that the target gains between the two."""
+    return right.target - left.target - (right.source - left.source)
+
+
+def _in_frame(runs: list[_Run]) -> list[list[_Run]]:
+    """An exon's runs, cut at long insertions and at frameshifts that do not cancel."""
+    cancel, stretches = _shift(runs[0], runs[-1]) % 3 == 0, [runs[:1]]
+    for left, right in pairwise(runs):
+        if (shift := _shift(left, right)) > _LONGEST_INSERTION or (shift % 3 and not cancel):
+            stretches.append([])
+        stretches[-1].append(right)
+    return stretches
+
+
+def _part(transcript: Transcript, exon: int, phase: int, runs: list[_Run]) -> Part:
+    (left, right), first, last = transcript.exons[exon], runs[0], runs[-1]
+    if transcript.strand == "-":
+        left, right, exon = -right, -left, len(transcript.exons) - 1 - exon
+    opens = Hint.ACCEPTOR if exon else Hint.START if transcript.has_start else None
+    closes = Hint.DONOR if exon < len(transcript.exons) - 1 else Hint.STOP if transcript.has_stop else None
+    before, after = first.source - left, right - last.source - last.length
+    start, end = first.target, last.target + last.length
+    start, phase, opens = (start - before, phase, opens) if before <= _OVERHANG else (start, (phase - before) % 3, None)
+    end, closes = (end + after, closes) if after <= _OVERHANG else (end, None)
+    identity = sum(run.matches for run in runs) / sum(run.length for run in runs)
+    return Part(*((start, end) if first.locus[1] > 0 else (-end, -start)), phase, identity, opens, closes)
