@@ -41,7 +41,8 @@ def check_not_nucleotides(source: Source) -> None:
 
 def read_proteins(source: Source) -> Iterator[tuple[bytes, bytes]]:
     """Each record's header, and its RESIDUES without a final stop. Names may repeat."""
-    header, held = None, []
+    header = None
+    held: list[bytes] = []
     for line, is_header, text in pieces(source):
         if is_header:
             if header is not None:

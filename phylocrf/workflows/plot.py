@@ -114,7 +114,7 @@ def look_at(model: GeneModel, dataset: Dataset, span: Span, threads: int | None,
 
 def _homologs(dataset: Dataset, span: Span) -> dict[str, list[Gene]]:
     """By source, the best few."""
-    drawn = defaultdict(list)
+    drawn: dict[str, list[Gene]] = defaultdict(list)
     near = (homolog for track in dataset.homologs.values() for homolog in track.near(*span))
     for homolog in sorted(near, key=lambda homolog: -homolog.score):
         source, name, symbol, _ = homolog.origin

@@ -37,3 +37,26 @@ def test_wrong_genes_are_found_before_aligning(small, tmp_path):
     with pytest.raises(InputError, match=small.test.sequence):
         phylocrf.annotate(small.train.genome, {"x": small.test.genome}, output=tmp_path, genes=small.test.genes)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_relatives_genes_and_proteins_name_the_genes(small, program, tmp_path):
+    """The cousin and the proteins are the target's, so nearly every gene has both."""
+    program("lastal")
+    program("diamond")
+    half, first, out = small.test, tmp_path / "first", tmp_path / "out"
+    phylocrf.annotate(half.genome, output=first, genes=half.genes, **QUICK)
+    sources = {"informant_genes": {"cousin": half.genes}, "evidence": first / "proteins.faa", "threads": 1}
+    genes = phylocrf.annotate(half.genome, {"cousin": half.genome}, output=out, **sources)
+    text = (out / "genes.gff3").read_text()
+    assert min(text.count("counterparts=cousin:"), text.count("best_hit=g")) > 0.7 * len(genes)
+    assert all(
+        f"Genes with a homolog in {name}" in (out / "report.html").read_text() for name in ("cousin", "proteins")
+    )
+
+    given = {"alignment": out / "alignment.maf.gz", "model": out / "trained.model", "cds": True, "posteriors": True}
+    again = phylocrf.annotate(half.genome, output=tmp_path / "again", prefix="x", **given, **sources)
+    assert [gene.transcripts[0].exons for gene in again] == [gene.transcripts[0].exons for gene in genes]
+    assert again[0].name == "x1"
+    assert {"cds.fna", "coding.plus.bw"} < {path.name for path in (tmp_path / "again").iterdir()}
+    with pytest.raises(InputError, match="cousin has genes but no genome"):
+        phylocrf.annotate(half.genome, output=out, **sources)

@@ -76,7 +76,8 @@ class Projection:
         sequences = np.searchsorted(offsets, runs[:, 1], "right") - 1
         runs[:, 1] -= offsets[sequences]
         starts, table = runs[:, 0].tolist(), np.column_stack([runs, sequences])
-        homologs, arrived = [], 0
+        homologs: list[Homolog] = []
+        arrived = 0
         for gene in self.genes:
             offset, before = self._offsets[gene.sequence], len(homologs)
             first, last = (bisect_right(starts, offset + end - 1) for end in (gene.start, gene.end))

@@ -15,7 +15,7 @@ from phylocrf.dataset.homology.spliced import Aligner
 from phylocrf.formats.files import Source, temporary_space
 from phylocrf.formats.proteins import name_and_description, read_proteins
 from phylocrf.genome.genetic_code import GeneticCode
-from phylocrf.genome.homologs import Homolog, Origin, Part
+from phylocrf.genome.homologs import Homolog, Origin
 from phylocrf.genome.region import Span, reverse_complement
 from phylocrf.parallel import in_order
 
@@ -74,5 +74,6 @@ def _align(
     bases = genome.bases(Span(sequence, *on_plus(offset, end)))
     bases = bases if strand == "+" else reverse_complement(bases)
     score, parts, shifted = aligner.align(protein, bases, first, low - offset, high - offset)
-    placed = tuple(Part(*on_plus(offset + part.start, offset + part.end), *part[2:]) for part in parts)
+    places = (on_plus(offset + part.start, offset + part.end) for part in parts)
+    placed = tuple(part._replace(start=start, end=end) for part, (start, end) in zip(parts, places, strict=True))
     return Homolog(origin, sequence, strand, placed, score, shifted) if score >= _LOWEST_SCORE else None

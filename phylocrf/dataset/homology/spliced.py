@@ -165,7 +165,7 @@ def _traced(
         move, origin = np.int64(moves[cell]), np.int64(origins[cell])
         steps[count] = move, row, column if move == _EXTRA_RESIDUES else origin, column
         if move == _EXTRA_RESIDUES:
-            row = origin
+            row = int(origin)
         elif move == _MATCH or move > _SPLICE:
             row -= 1
         count, column = count + 1, steps[count, 2]

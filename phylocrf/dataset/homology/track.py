@@ -65,7 +65,8 @@ class HomologTrack(Track):
         best: dict[Origin, float] = defaultdict(lambda: 1)
         for homolog in self.homologs:
             best[homolog.origin] = max(best[homolog.origin], homolog.score)
-        rows, voters, is_stop = [np.empty((0, 11))], {}, code.is_stop
+        voters: dict[Origin | str, int] = {}
+        rows, is_stop = [np.empty((0, 11))], code.is_stop
         for homolog in self.homologs:
             records, whole, intact = _surviving(homolog, genome, is_stop)
             voter = voters.setdefault(homolog.origin if self.kind == PROTEINS else homolog.origin.source, len(voters))
@@ -133,8 +134,7 @@ def _surviving(homolog: Homolog, genome: Genome, is_stop: np.ndarray) -> tuple[l
             records.append((end - 3, end, Hint.STOP, 0, part.identity))
     joins = sum(record[2] in (Hint.START, Hint.INTRON, Hint.STOP) for record in records)
     placed = (
-        (left + start, left + end, *rest) if plus else (right - end, right - start, *rest)
-        for start, end, *rest in records
+        (*((left + one[0], left + one[1]) if plus else (right - one[1], right - one[0])), *one[2:]) for one in records
     )
     kept = [record for record in placed if record[0] >= 0 and record[1] <= length]
     return kept, intact and joins == len(homolog.parts) + 1, intact
