@@ -16,6 +16,7 @@ from phylocrf.dataset.annotation import span_bases
 from phylocrf.formats.fasta import format_record
 from phylocrf.genome.genetic_code import GeneticCode
 from phylocrf.genome.rules import coding_bases, codons
+from phylocrf.genome.windows import evenly_spread
 
 # Each target, the megabases that are taken of it, and the species whose proteins make each library.
 _PAIRS = {
@@ -58,11 +59,12 @@ def _proteins(folder: Path) -> Iterator[str]:
 
 
 def _start_folder(source: Path, megabases: float, folder: Path) -> None:
-    """With the first sequences of the genome, and their genes."""
+    """With sequences from all over the genome, and their genes."""
     (folder / "evidence").mkdir(parents=True)
     names, bases = set(), 0
     with xopen(source / "genome.fa.gz", threads=0) as fasta, (folder / "genome.fa").open("w") as kept:
-        for record in SeqIO.parse(fasta, "fasta"):
+        records = list(SeqIO.parse(fasta, "fasta"))
+        for record in map(records.__getitem__, evenly_spread(len(records))):
             if bases < megabases * 1e6:
                 kept.write(format_record(record.id, str(record.seq)))
                 names.add(record.id)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import pairwise
 from typing import ClassVar
 
 import numpy as np
@@ -11,15 +12,16 @@ from phylocrf.compiled import kernel
 from phylocrf.genome.homologs import INFORMANT_GENES, PROTEINS
 from phylocrf.genome.intervals import interval_keys, paint_max
 from phylocrf.genome.region import Hint
-from phylocrf.grammar.sites import SIGNALS, SiteKind, Sites
+from phylocrf.grammar.sites import CUTS, SIGNALS, SiteKind, Sites
 from phylocrf.grammar.strand import Strand
 from phylocrf.sensors.sensor import TrackSensor
-from phylocrf.sensors.terms import AtBases, AtSites, Term, hats
+from phylocrf.sensors.terms import AtBases, AtSites, Term
 
 # What homologs say of a base, from the weakest to the strongest. An exon's symbol rises with its identity.
 _NOTHING, _IN_INTRON, _OTHER_FRAME, _BROKEN, _EXON = range(5)
 _IDENTITIES = np.linspace(0, 1, 41)
 _SYMBOLS = np.arange(_EXON + len(_IDENTITIES))
+_ROLES = {SiteKind.START: "start", SiteKind.DONOR: "splice", SiteKind.ACCEPTOR: "splice", SiteKind.STOP: "stop"}
 _BEST = 0.9  # a homolog of this rank is as good as the best of its locus
 _NEARBY = 300  # bases within which another signal of the same kind is a rival
 
@@ -29,11 +31,15 @@ class _Homologs(TrackSensor):
     knots: ClassVar[np.ndarray]
     """Of the curves over identity."""
     priors = {
-        "coding_in_frame*": (0.5, 1.0),
-        "*_inside*": (-0.3, 1.5),
-        "*_identity_*": (0.5, 2.0),
-        "*_whole": (0.5, 1.5),
-        "*": (0.0, 1.0),
+        "coding_in_frame": (0.3, 0.6),
+        "coding_*": (0.0, 0.6),
+        "spliced_out*": (0.0, 0.6),
+        "*_unmatched": (0.0, 0.5),
+        "*_inside*": (-0.3, 0.8),
+        "*_matched": (0.7, 0.8),
+        "*_identity_*": (0.2, 0.6),
+        "*_whole": (0.3, 0.6),
+        "*": (0.0, 0.6),
     }
 
     def terms(self, strand: Strand) -> Iterator[Term]:
@@ -47,38 +53,42 @@ class _Homologs(TrackSensor):
             return self._agreement("intron", introns, interval_keys(introns["start"], introns["end"]), wanted)
 
         def at_signal(kind: SiteKind, sites: Sites, rows: np.ndarray) -> dict[str, np.ndarray]:
-            name, positions, (signals, places) = (
-                kind.name.lower(),
-                sites.positions[rows],
-                strand.signals(self.track, kind),
-            )
+            name, positions = _ROLES[kind], sites.positions[rows]
+            signals, places = strand.signals(self.track, kind)
             columns = self._agreement(name, signals, places, positions)
-            unmatched, whole = ~np.isin(positions, places), spans[spans["whole"] > 0]
+            unmatched, whole = 1 - columns[f"{name}_matched"], spans[spans["whole"] > 0]
             inside = partial(_greatest_at, positions)
             rivals = inside(places - _NEARBY, places + _NEARBY, signals["identity"] * signals["rank"])
             in_whole = inside(whole["start"], whole["end"], whole["identity"])
             return columns | {
                 f"{name}_inside": unmatched * inside(spans["start"], spans["end"], spans["identity"]),
                 f"{name}_inside_whole": unmatched * in_whole,
-                f"{name}_inside_identical": unmatched * self._identical(in_whole),
+                f"{name}_inside_identical": unmatched * np.interp(in_whole, self.knots[-2:], (0, 1)),
                 f"{name}_beside_rival": unmatched * rivals,
-                f"{name}_unmatched": unmatched,
+                "splice_unmatched" if name == "splice" else "end_unmatched": unmatched,
+            }
+
+        def at_cut(sites: Sites, rows: np.ndarray) -> dict[str, np.ndarray]:
+            """A partial gene pays for the homologs' silence as a complete one does."""
+            return {
+                "end_unmatched": _greatest_at(sites.positions[rows], spans["start"], spans["end"], spans["rank"]) == 0
             }
 
         yield AtSites.named("junctions", at_junctions)
-        for kind in SIGNALS:
-            yield AtSites.named(kind, partial(at_signal, kind))
+        yield from (AtSites.named(kind, partial(at_signal, kind)) for kind in SIGNALS)
+        yield from (AtSites.named(kind, at_cut) for kind in CUTS)
 
     def _curve(self, name: str, identities: np.ndarray) -> dict[str, np.ndarray]:
-        columns = zip(self.knots, hats(identities, self.knots).T, strict=True)
-        return {f"{name}_identity_{100 * knot:.0f}": column for knot, column in columns}
-
-    def _identical(self, identities: np.ndarray) -> np.ndarray:
-        return np.interp(identities, self.knots[-2:], (0, 1))
+        """Ramps, each of which rises from one knot to the next."""
+        return {
+            f"{name}_identity_{100 * high:.0f}": np.interp(identities, (low, high), (0, 1))
+            for low, high in pairwise(self.knots)
+        }
 
     def _agreement(self, name: str, records: np.ndarray, keys: np.ndarray, wanted: np.ndarray) -> dict[str, np.ndarray]:
         """The features of the record that has each wanted key, or 0 where none has."""
         features = self._curve(name, records["identity"]) | {
+            f"{name}_matched": np.ones(len(records), np.float32),
             f"{name}_outranked": 1 - records["rank"],
             f"{name}_better_elsewhere": 1 - records["home"],
             f"{name}_whole": records["whole"] * records["rank"],
@@ -100,7 +110,7 @@ class _Homologs(TrackSensor):
 
         def on_exons(name: str) -> dict[str, np.ndarray]:
             curve = {feature: np.pad(table, (_EXON, 0)) for feature, table in self._curve(name, _IDENTITIES).items()}
-            return curve | {f"{name}_broken": _SYMBOLS == _BROKEN}
+            return curve | {name: _SYMBOLS >= _EXON, f"{name}_broken": _SYMBOLS == _BROKEN}
 
         others = {"coding_out_of_frame": _SYMBOLS == _OTHER_FRAME, "coding_on_intron": _SYMBOLS == _IN_INTRON}
         coding, intron = on_exons("coding_in_frame") | others, on_exons("spliced_out")

@@ -98,7 +98,9 @@ class Teacher:
                     for example in labelled
                 ]
                 recall = measure_recall((example.block.region(), example.genes) for example in examples).get(track, {})
-                yield self._lesson(kind, with_track, informed, examples, track_traits(kind, recall), track)
+                yield self._lesson(
+                    kind, with_track, informed, examples, track_traits(kind, recall, fitted.final), track
+                )
 
     def _context(self, pretrained: Pretrained, **config: object) -> TrainingContext:
         return TrainingContext.of(self.species.dataset, load_settings(config), pretrained, True, self.threads)

@@ -57,7 +57,7 @@ def usual_weights(context: TrainingContext, fitted: CrossFit, examples: Sequence
     libraries = {}
     for track, table in tracks.items():
         recall = recalls.get(track, {})
-        traits = (track_traits(context.tracks[track], shown) for shown in (recall, {}))
+        traits = (track_traits(context.tracks[track], shown, sensors) for shown in (recall, {}))
         found[track], sparse = (_for_track(table.at(some), track) for some in traits)
         libraries[track] = Library(recall, _for_sensors(context, fitted, sparse))
     unlearned = _unlearned(fitted, examples, found.values())

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from phylocrf.genome.homologs import INFORMANT_GENES
 from phylocrf.genome.region import C, G, N
 from phylocrf.model.libraries import AGREEMENT, CODING_KINDS, Recall, depth
 from phylocrf.model.scoring import Sensors
@@ -14,12 +15,12 @@ _TRUSTED = (0.4, 0.7)  # a track's agreement, from no trust to full. Chance give
 
 
 def genome_traits(sensors: Sensors, examples: Sequence[Example]) -> dict[str, float]:
-    between_genes, _, in_introns = sensors.lengths.rates
+    _, _, in_introns = sensors.lengths.rates
     blocks = (example.block for example in examples)
     bases = sum(np.bincount(block.dataset.bases(span), minlength=N + 1) for block in blocks for span in block.spans)
     return _bounded(
         introns=(-np.log(in_introns) - 6) / 1.5,
-        spacing=(-np.log(between_genes) - 8.3) / 1.3,
+        spacing=_spacing(sensors) / 1.3,
         gc=(np.take(bases, (C, G)).sum() / max(np.take(bases, range(N)).sum(), 1) - 0.43) / 0.12,
         genes=np.log(max(count_genes(examples), 1) / 600) / 1.2,
     )
@@ -31,14 +32,21 @@ def alignment_traits(sensors: Sensors) -> dict[str, float]:
     substitutions = sum(length or 0 for length in tree.lengths)
     return _bounded(
         tree_length=np.log(max(substitutions, 1e-3) / 0.5) / 1.5,
-        spacing=(-np.log(sensors.lengths.rates[0]) - 8.3) / 2.6,
+        spacing=_spacing(sensors) / 2.6,
     )
 
 
-def track_traits(kind: str, recall: Recall) -> dict[str, float]:
+def track_traits(kind: str, recall: Recall, sensors: Sensors) -> dict[str, float]:
     """A track's weights all vanish with its trust, so genes that agree only by chance change nothing."""
     trust = float(np.interp(recall.get(AGREEMENT, 0), _TRUSTED, (0, 1))) if kind in CODING_KINDS else 1.0
-    return {"constant": trust} | {name: trust * depth(recall.get(name, 0)) for name in ("introns", "exons")}
+    # Where genes are sparse the sequence says less, and a relative's annotation adds more.
+    traits = _bounded(spacing=_spacing(sensors) / 1.3) if kind == INFORMANT_GENES else {"constant": 1.0}
+    traits |= {name: depth(recall.get(name, 0)) for name in ("introns", "exons")}
+    return {name: trust * value for name, value in traits.items()}
+
+
+def _spacing(sensors: Sensors) -> float:
+    return float(-np.log(sensors.lengths.rates[0]) - 8.3)
 
 
 def _bounded(**traits: float) -> dict[str, float]:
