@@ -10,7 +10,7 @@ import numpy as np
 from phylocrf.formats.evidence.records import GENES
 from phylocrf.formats.genes.gff3 import phases
 from phylocrf.genome.genes import Gene, Transcript
-from phylocrf.genome.homologs import HOMOLOGY
+from phylocrf.genome.homologs import HOMOLOGY, PROTEINS
 from phylocrf.genome.intervals import interval_keys
 from phylocrf.genome.region import Hint, Region
 from phylocrf.model.weight_sets import WeightSet
@@ -19,13 +19,14 @@ Recall = dict[str, float]
 """The share of the introns that a track holds, and of the exons that it covers or calls coding.
 
 A track of genes or homologs also has its AGREEMENT: of the exons and introns that it has an opinion on, the share
-where that is the same reading frame or the same intron.
+where that is the same reading frame or the same intron. Proteins have the share of exons that are IDENTICAL to one.
 """
-AGREEMENT = "agreement"
+AGREEMENT, IDENTICAL = "agreement", "identical"
 
 CODING_KINDS = (GENES, *HOMOLOGY)
 
 _NOTICEABLE = 0.05
+_NEARLY_ALL = 0.98
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,8 @@ def measure_recall(samples: Iterable[tuple[Region, Sequence[Gene]]]) -> dict[str
             exonic = records[np.isin(records["hint"], (Hint.COVERAGE, Hint.CODING))]
             covered = _holds(exonic, middles)
             shown[track]["exons"] += covered.tolist()
+            if region.evidence[track].kind == PROTEINS:
+                shown[track][IDENTICAL] += _holds(exonic[exonic["identity"] > _NEARLY_ALL], middles).tolist()
             if region.evidence[track].kind in CODING_KINDS:
                 shown[track][AGREEMENT] += _in_frame(exonic, best, middles)[covered].tolist()
                 shown[track][AGREEMENT] += held[_holds(junctions, introns.sum(axis=1) // 2)].tolist()

@@ -18,9 +18,8 @@ from phylocrf.genome.genetic_code import CODONS, GeneticCode, read_codons
 from phylocrf.genome.region import Hint, Span
 from phylocrf.grammar.strand import both_strands
 from phylocrf.model.libraries import measure_recall
-from phylocrf.model.pretrained import Pretrained
 from phylocrf.sensors.evidence.homologs import _EXON, _OTHER_FRAME, _paint
-from phylocrf.training.weights.traits import track_traits
+from phylocrf.training.weights.traits import trust
 from tests.formats.made_up import write
 from tests.reference.spliced import best_score
 
@@ -142,10 +141,9 @@ def test_names_that_do_not_match_are_shown(carry, tmp_path):
 def test_only_a_track_that_agrees_is_trusted(carry, strand):
     region = carry({"chr": LOCUS}, strand).region([Span("chr", 0, len(LOCUS))])
     shifted = Gene("", (gene_on(strand).transcripts[0].moved("", 1),))
-    for gene, trust in (gene_on(strand), 1), (shifted, 0):
+    for gene, expected in (gene_on(strand), 1), (shifted, 0):
         recall = measure_recall([(region, [gene])])["informant_genes"]
-        traits = track_traits("informant_genes", recall, Pretrained.load().first_model(CODE).sensors)
-        assert traits["constant"] == trust and any(traits.values()) == trust
+        assert trust("informant_genes", recall) == expected
     side = both_strands(region, CODE, None)[strand == "-"]
     assert side.records("informant_genes", Hint.START)["start"].tolist() == [100]
 

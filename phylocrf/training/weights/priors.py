@@ -17,7 +17,7 @@ from phylocrf.training.data.examples import Example
 from phylocrf.training.sensors.crossfit import CrossFit
 from phylocrf.training.weights.fit import Prior
 from phylocrf.training.weights.sequence_ends import for_sequence_ends
-from phylocrf.training.weights.traits import alignment_traits, genome_traits, track_traits
+from phylocrf.training.weights.traits import alignment_traits, genome_traits, track_traits, trust
 
 _SPREAD = 0.5  # of the declared one, which has to cover the scale of the weights too
 _FEATURE = re.compile(r"\.([a-z](?:[^.]|\.(?=\d))*)$")
@@ -57,8 +57,9 @@ def usual_weights(context: TrainingContext, fitted: CrossFit, examples: Sequence
     libraries = {}
     for track, table in tracks.items():
         recall = recalls.get(track, {})
-        traits = (track_traits(context.tracks[track], shown, sensors) for shown in (recall, {}))
-        found[track], sparse = (_for_track(table.at(some), track) for some in traits)
+        kind = context.tracks[track]
+        weights = (table.at(track_traits(kind, shown, sensors)) * trust(kind, shown) for shown in (recall, {}))
+        found[track], sparse = (_for_track(some, track) for some in weights)
         libraries[track] = Library(recall, _for_sensors(context, fitted, sparse))
     unlearned = _unlearned(fitted, examples, found.values())
     for name, needs in unlearned.items():

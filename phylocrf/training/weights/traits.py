@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from phylocrf.genome.homologs import INFORMANT_GENES
+from phylocrf.genome.homologs import INFORMANT_GENES, PROTEINS
 from phylocrf.genome.region import C, G, N
-from phylocrf.model.libraries import AGREEMENT, CODING_KINDS, Recall, depth
+from phylocrf.model.libraries import AGREEMENT, CODING_KINDS, IDENTICAL, Recall, depth
 from phylocrf.model.scoring import Sensors
 from phylocrf.training.data.examples import Example, count_genes
 
@@ -37,12 +37,16 @@ def alignment_traits(sensors: Sensors) -> dict[str, float]:
 
 
 def track_traits(kind: str, recall: Recall, sensors: Sensors) -> dict[str, float]:
-    """A track's weights all vanish with its trust, so genes that agree only by chance change nothing."""
-    trust = float(np.interp(recall.get(AGREEMENT, 0), _TRUSTED, (0, 1))) if kind in CODING_KINDS else 1.0
+    # A species' own proteins miss next to no gene. A relative's miss some, however much they show.
+    shares = ("exons", IDENTICAL) if kind == PROTEINS else ("introns", "exons")
+    traits = {"constant": 1.0} | {name: depth(recall.get(name, 0)) for name in shares}
     # Where genes are sparse the sequence says less, and a relative's annotation adds more.
-    traits = _bounded(spacing=_spacing(sensors) / 1.3) if kind == INFORMANT_GENES else {"constant": 1.0}
-    traits |= {name: depth(recall.get(name, 0)) for name in ("introns", "exons")}
-    return {name: trust * value for name, value in traits.items()}
+    return traits | ({"spacing": _spacing(sensors) / 1.3} if kind == INFORMANT_GENES else {})
+
+
+def trust(kind: str, recall: Recall) -> float:
+    """The factor on all of a track's weights. Genes that agree with the genome's only by chance change nothing."""
+    return float(np.interp(recall.get(AGREEMENT, 0), _TRUSTED, (0, 1))) if kind in CODING_KINDS else 1.0
 
 
 def _spacing(sensors: Sensors) -> float:
