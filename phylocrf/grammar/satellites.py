@@ -25,7 +25,7 @@ def without_satellites(bases: np.ndarray) -> np.ndarray:
         flanks = bases[max(start - _NEAR_END, 0) : start], bases[end : end + _NEAR_END]
         is_open = any(len(flank) < _NEAR_END or N in flank for flank in flanks)
         if end - start > (_LONGEST_OPEN if is_open else _LONGEST_SIMPLE if unit <= _SHORT_UNIT else _LONGEST_CODING):
-            blanked[start:end] = N
+            blanked[start + _WORD * (start > 0) : end - _WORD * (end < len(bases))] = N  # a splice site may adjoin it
     return blanked
 
 

@@ -122,7 +122,7 @@ class GeneModel:
         return weights_for(self.corrections, self.inputs).final
 
     def describe(self) -> str:
-        """What `phylocrf inspect` prints."""
+        """What it was trained on, and its settings, tree and weights, as `phylocrf inspect` prints them."""
         trained = self.provenance
         if trained.completeness is None:
             annotation = "none: the model trained itself"

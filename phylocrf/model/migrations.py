@@ -11,7 +11,11 @@ Content = dict[str, Any]
 
 _MOST_INPUTS = 9  # beyond so many, the combinations that version 1 did not store get the sum of those that it did
 # Version 1 did not record a library's recall. Taking it to be this low leaves alone every library of ordinary depth.
-_ASSUMED_RECALL = {"junctions": ("introns", "intron_reads_1", 0.4), "coverage": ("exons", "coding_covered_less", 0.3)}
+_ASSUMED_RECALL = {
+    "junctions:{}.acceptor": ("introns", 0.4),
+    "coverage:{}.start": ("exons", 0.3),
+    "predictions:{}.coding_on": ("exons", 0.15),
+}
 
 
 def from_1_to_2(old: Content) -> Content:
@@ -60,5 +64,7 @@ def _suits(expected: frozenset[str], given: frozenset[str]) -> tuple[bool, bool,
 
 def _recall(track: str, final: dict[str, float]) -> dict[str, float]:
     """A weight that has left its prior mean of 0 shows that the track had such records."""
-    assumed = _ASSUMED_RECALL.items()
-    return {name: share for family, (name, feature, share) in assumed if final.get(f"{family}:{track}.{feature}")}
+    moved = [name for name, weight in final.items() if weight]
+    return dict(
+        recall for key, recall in _ASSUMED_RECALL.items() if any(name.startswith(key.format(track)) for name in moved)
+    )

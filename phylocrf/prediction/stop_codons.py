@@ -21,7 +21,7 @@ _SCANNED, _LEANING = 8, 600.0  # a chain of high order would know its examples b
 _FLANK, _CODING = 150, 5.0  # a codon is amid coding sequence if so many bases on either side have these log-odds
 # Short introns and pseudogenes put all three stops there now and then. A sense codon has at least this share of such
 # codons, and so many, and is this many times as enriched there as any true stop.
-_SHARE, _FEWEST, _TIMES = 0.0015, 40, 2.2
+_SHARE, _FEWEST, _TIMES = 0.0015, 30, 2.2
 
 
 def genetic_code_of(dataset: Dataset) -> int:
@@ -52,20 +52,17 @@ def _amid_coding(dataset: Dataset) -> tuple[np.ndarray, np.ndarray]:
     """
     network, hexamers = Pretrained.load().network, np.zeros((4, HEXAMERS))
     pairs = [both_strands(region, _STANDARD, None) for region in islice(sample_regions(dataset), _SCANNED)]
-    for pair in pairs[:_PIECES]:
-        for strand in pair:
-            chosen = (*(LOG_ODDS[network.levels(strand)[0][:, :3].T] > 0), slice(None))
-            hexamers += [np.bincount(strand.hexamers[bases], minlength=HEXAMERS) for bases in chosen]
-        if hexamers[0].sum() > _ENOUGH_CODONS:
-            break
+    for strand in (strand for pair in pairs[:_PIECES] for strand in pair if hexamers[0].sum() < _ENOUGH_CODONS):
+        chosen = (*(LOG_ODDS[network.levels(strand)[0][:, :3].T] > 0), slice(None))
+        hexamers += [np.bincount(strand.hexamers[bases], minlength=HEXAMERS) for bases in chosen]
     tables = np.array([hexamer_log_odds(counts, hexamers[3], _LEANING) for counts in hexamers[:3]])
     tables[2, np.tile(_STANDARD.is_stop, NO_CODON + 1)] = 0
     counts = np.zeros(NO_CODON + 1, int)
     for pair in pairs:
         scores = [_window_scores(strand, tables) for strand in pair]
-        for strand, frames, opposite in zip(pair, scores, scores[::-1], strict=True):
-            best = np.maximum(frames.max(axis=0), opposite.max(axis=0)[::-1])
-            coding = (frames >= best) & (frames > _CODING)
+        for strand, by_frame, opposite in zip(pair, scores, scores[::-1], strict=True):
+            best = np.maximum(by_frame.max(axis=0), opposite.max(axis=0)[::-1])
+            coding = (by_frame >= best) & (by_frame > _CODING)
             at = np.arange(_FLANK, len(best) - 3)
             counts += np.bincount(
                 strand.codons[at[coding[at % 3, at - _FLANK] & coding[at % 3, at + 3]]], minlength=NO_CODON + 1

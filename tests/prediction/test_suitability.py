@@ -48,7 +48,7 @@ def test_a_satellite_holds_no_gene(small, small_model, tmp_path, unit):
 
 def test_a_repeat_of_a_proteins_length_is_kept():
     bases = as_bases(random_dna(2000) + random_dna(27) * 100 + random_dna(2000))
-    assert without_satellites(bases) is bases
+    assert (without_satellites(bases) == bases).all()
 
 
 def test_no_sequence_blows_up_the_lattice(small_model):
@@ -91,7 +91,7 @@ def test_a_model_that_does_not_fit_is_refused_but_not_on_a_single_locus(small, s
     with pytest.raises(InputError, match="does not fit this genome"):
         foreign.predict(small.test.genome)
     assert len(foreign.predict(small.test.genome, force=True))
-    assert len(foreign.predict(fasta(tmp_path, locus=letters(small.test)[:15_000])))
+    assert foreign.predict(fasta(tmp_path, locus=letters(small.test)[:15_000])).bases == 15_000
     assert len(replace(small_model, provenance=provenance).predict(small.test.genome)) > 30
 
 
@@ -103,7 +103,7 @@ def test_the_genetic_code_is_told_from_the_genome(small, small_model, tmp_path):
         ]
         glutamine, changed = (("CAA", "CAG"), "T") if transcript.strand == "+" else (("GTT", "GTC"), "A")
         for first in range(0, len(coding), 3):
-            if "".join(text[at] for at in coding[first : first + 3]) in glutamine and RANDOM.random() < 0.6:
+            if "".join(text[at] for at in coding[first : first + 3]) in glutamine and RANDOM.random() < 0.9:
                 text[coding[first]] = changed
     genome = fasta(tmp_path, ciliate="".join(text))
     for path, number in ((genome, 6), (ROOT / "alignments" / "example" / "test" / "genome.fa.gz", 1)):

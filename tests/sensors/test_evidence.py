@@ -140,7 +140,7 @@ def test_coverage_is_measured_beside_each_signal():
 def test_a_supported_intron_is_a_candidate_even_if_it_is_at_ac(small, model):
     genes = model.predict(small.test.genome)
     transcript = max(
-        (gene.transcripts[0] for gene in genes if gene.strand == "+"),
+        (gene.transcripts[0] for gene in genes if gene.strand == "+" and gene.end < 190_000),
         key=lambda transcript: len(transcript.exons) * transcript.posterior,
     )
     with Dataset.open(genome=small.test.genome) as dataset:

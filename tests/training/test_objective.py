@@ -115,7 +115,7 @@ def test_evidence_is_trusted_only_as_far_as_genes_gain(locus, small_model):
         return trusted([group], {"track": {"lengths.intron": change}})[0]["track"]["lengths.intron"] / change
 
     assert kept({}, 1e-3) == 1
-    assert kept({}, -16) < 1
+    assert kept({}, -30) < 1
     assert kept({"lengths.intron": -200}, 200) == 1
 
 

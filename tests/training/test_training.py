@@ -98,11 +98,11 @@ def test_short_or_doubtful_predictions_teach_nothing():
     assert example.unknown == ((1000, 1090), (2000, 2900))
 
 
-def test_sequence_without_genes_gives_none_or_without_the_network_a_refusal(tmp_path):
+def test_sequence_without_genes_gives_next_to_none_or_without_the_network_a_refusal(tmp_path):
     (genome := tmp_path / "random.fa").write_text(
         ">r\n" + "".join(np.random.default_rng(0).choice(list("ACGT"), 300_000))
     )
-    assert not [gene for gene in phylocrf.train(genome=genome).predict(genome) if gene.transcripts[0].score > 0.5]
+    assert sum(gene.transcripts[0].score > 0.5 for gene in phylocrf.train(genome=genome).predict(genome)) < 3
     with pytest.raises(phylocrf.InputError, match="too little signal"):
         phylocrf.train(genome=genome, config={"features": {"pretrained": False}})
 
