@@ -143,7 +143,7 @@ def test_only_a_track_that_agrees_is_trusted(carry, strand):
     shifted = Gene("", (gene_on(strand).transcripts[0].moved("", 1),))
     for gene, expected in (gene_on(strand), 1), (shifted, 0):
         recall = measure_recall([(region, [gene])])["informant_genes"]
-        assert trust("informant_genes", recall) == expected
+        assert trust(recall) == expected
     side = both_strands(region, CODE, None)[strand == "-"]
     assert side.records("informant_genes", Hint.START)["start"].tolist() == [100]
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from phylocrf.genome.region import ALIGNMENT, MASK
-from phylocrf.model.libraries import Library, measure_recall
+from phylocrf.model.libraries import CODING_KINDS, Library, Recall, measure_recall
 from phylocrf.model.pretrained import START, WeightTable
 from phylocrf.model.scoring import FINAL, RegionFeatures, Sensors
 from phylocrf.model.weight_sets import Correction, Weights, WeightSet, weights_for
@@ -17,7 +17,7 @@ from phylocrf.training.data.examples import Example
 from phylocrf.training.sensors.crossfit import CrossFit
 from phylocrf.training.weights.fit import Prior
 from phylocrf.training.weights.sequence_ends import for_sequence_ends
-from phylocrf.training.weights.traits import alignment_traits, genome_traits, track_traits, trust
+from phylocrf.training.weights.traits import alignment_traits, genome_traits, reach, track_traits, trust
 
 _SPREAD = 0.5  # of the declared one, which has to cover the scale of the weights too
 _FEATURE = re.compile(r"\.([a-z](?:[^.]|\.(?=\d))*)$")
@@ -58,8 +58,7 @@ def usual_weights(context: TrainingContext, fitted: CrossFit, examples: Sequence
     for track, table in tracks.items():
         recall = recalls.get(track, {})
         kind = context.tracks[track]
-        weights = (table.at(track_traits(kind, shown, sensors)) * trust(kind, shown) for shown in (recall, {}))
-        found[track], sparse = (_for_track(some, track) for some in weights)
+        found[track], sparse = (_for_track(_at_recall(table, kind, shown, sensors), track) for shown in (recall, {}))
         libraries[track] = Library(recall, _for_sensors(context, fitted, sparse))
     unlearned = _unlearned(fitted, examples, found.values())
     for name, needs in unlearned.items():
@@ -89,6 +88,15 @@ def untracked(name: str) -> str:
     """`family:track.feature` as `family.feature`. A track's name may hold dots, and a feature's only before a digit."""
     family, tracked, rest = name.partition(":")
     return f"{family}.{_FEATURE.findall(rest)[0]}" if tracked else name
+
+
+def _at_recall(table: WeightTable, kind: str, recall: Recall, sensors: Sensors) -> WeightSet:
+    """Homologs of a few genes leave the other genes as they were: what acts away from them fades with the recall."""
+    weights = table.at(track_traits(kind, recall, sensors))
+    if kind not in CODING_KINDS:
+        return weights
+    local = _renamed(weights, lambda name: name * (family_of(name).reads == kind and not name.endswith("_unmatched")))
+    return (local + (weights - local) * reach(recall)) * trust(recall)
 
 
 def _for_track(weights: WeightSet, track: str) -> WeightSet:

@@ -6,12 +6,13 @@ import numpy as np
 
 from phylocrf.genome.homologs import INFORMANT_GENES, PROTEINS
 from phylocrf.genome.region import C, G, N
-from phylocrf.model.libraries import AGREEMENT, CODING_KINDS, IDENTICAL, Recall, depth
+from phylocrf.model.libraries import AGREEMENT, IDENTICAL, Recall, depth
 from phylocrf.model.scoring import Sensors
 from phylocrf.training.data.examples import Example, count_genes
 
 _FURTHEST = 1.8  # beyond the corpus's range, the weights stay as they are at its edge
 _TRUSTED = (0.4, 0.7)  # a track's agreement, from no trust to full. Chance gives under 0.2, and real tracks over 0.8
+_REACHING = (0.3, 0.9)  # the share of exons that it shows, from none of that weight to all
 
 
 def genome_traits(sensors: Sensors, examples: Sequence[Example]) -> dict[str, float]:
@@ -44,9 +45,14 @@ def track_traits(kind: str, recall: Recall, sensors: Sensors) -> dict[str, float
     return traits | ({"spacing": _spacing(sensors) / 1.3} if kind == INFORMANT_GENES else {})
 
 
-def trust(kind: str, recall: Recall) -> float:
+def trust(recall: Recall) -> float:
     """The factor on all of a track's weights. Genes that agree with the genome's only by chance change nothing."""
-    return float(np.interp(recall.get(AGREEMENT, 0), _TRUSTED, (0, 1))) if kind in CODING_KINDS else 1.0
+    return float(np.interp(recall.get(AGREEMENT, 0), _TRUSTED, (0, 1)))
+
+
+def reach(recall: Recall) -> float:
+    """The factor on the weights that act where a track of genes is silent."""
+    return float(np.interp(recall.get("exons", 0), _REACHING, (0, 1)))
 
 
 def _spacing(sensors: Sensors) -> float:
