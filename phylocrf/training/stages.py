@@ -12,7 +12,7 @@ from phylocrf.model.weight_sets import Correction, WeightSet, as_corrections
 from phylocrf.sensors.comparative.phylogeny import LatentPhylogeny, Phylogeny
 from phylocrf.training.context import TrainingContext
 from phylocrf.training.data.completeness import Completeness, judge
-from phylocrf.training.data.examples import Example, Screened, count_genes
+from phylocrf.training.data.examples import Example, Screened, count_genes, fair_sample
 from phylocrf.training.sensors.crossfit import FEWEST_GENES, CrossFit
 from phylocrf.training.unsupervised.self_training import SelfTraining, fit_all_sensors
 from phylocrf.training.weights.corrections import fit_plain, fit_tracks, fit_unlearned, plain_input_sets
@@ -21,6 +21,8 @@ from phylocrf.training.weights.priors import UsualWeights, usual_weights
 from phylocrf.training.weights.screening import feature_matrices, screen
 
 log = logging.getLogger(__name__)
+
+_UNLEARNED_GENES = 600  # enough for the few weights that have no usual value
 
 
 @dataclass(frozen=True)
@@ -96,10 +98,11 @@ def _unsupervised(
         return as_corrections({inputs: WeightSet(ones, ones) for inputs, ones in weights.items()})
     if not usual.unlearned:
         return list(usual.corrections)
-    return [
-        *usual.corrections,
-        *fit_unlearned(context, fitted, usual, feature_matrices(context, fitted, labelled, screened)),
-    ]
+    chosen = fair_sample(labelled, _UNLEARNED_GENES)
+    matrices = feature_matrices(
+        context, fitted, [labelled[index] for index in chosen], [screened[index] for index in chosen]
+    )
+    return [*usual.corrections, *fit_unlearned(context, fitted, usual, matrices)]
 
 
 def _blended(usual: Sequence[Correction], fitted: Sequence[Correction], share: float) -> list[Correction]:

@@ -16,7 +16,7 @@ _PER_HUNDRED = np.array([0, 0.01])
 @dataclass(frozen=True)
 class Mask(Sensor):
     family = "mask"
-    priors = {"coding": (-1.0, 1.0), "*": (0.0, 1.0)}
+    priors = {"coding": (-0.6, 1.0), "intron": (0.0, 0.2)}
     screens = False
     reads = MASK
 
