@@ -12,7 +12,7 @@ Content = dict[str, Any]
 _MOST_INPUTS = 9  # beyond so many, the combinations that version 1 did not store get the sum of those that it did
 # Version 1 did not record a library's recall. Taking it to be this low leaves alone every library of ordinary depth.
 _ASSUMED_RECALL = {
-    "junctions:{}.acceptor": ("introns", 0.4),
+    "junctions:{}.acceptor": ("introns", 0.3),
     "coverage:{}.start": ("exons", 0.3),
     "predictions:{}.coding_on": ("exons", 0.15),
 }

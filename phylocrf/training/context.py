@@ -2,11 +2,13 @@
 
 import logging
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
-from phylocrf.config import Settings
+import msgspec
+
+from phylocrf.config import Settings, load_settings
 from phylocrf.dataset import Dataset
 from phylocrf.dataset.names import listing
 from phylocrf.dataset.species_tree import fitted_relatives
@@ -75,6 +77,23 @@ class TrainingContext:
     @property
     def uses_network(self) -> bool:
         return self.settings.uses("pretrained") and self.pretrained.network.suits(self.code)
+
+    @property
+    def is_usual(self) -> bool:
+        """Whether the model has all the families that the usual weights count on."""
+        return self.settings == self.for_labelling().settings
+
+    def for_labelling(self) -> Self:
+        """Genes are labelled by the usual model, whatever model is then trained on them."""
+        settings = self.settings
+        optional = {
+            name: settings.uses(name)
+            for name, family in FAMILIES.items()
+            if family.reads == MASK or not family.on_by_default
+        }
+        features = optional | {"pretrained": settings.uses("pretrained") or settings.generative}
+        usual = {"preset": "phylocrf", "train_weights": True, "latent_phylogeny": False, "features": features}
+        return replace(self, settings=load_settings(msgspec.to_builtins(settings) | usual))
 
     def each(self, stage: str, work: Callable[[Task], Result], tasks: Sequence[Task]) -> Iterator[Result]:
         """Work on the threads, with progress."""

@@ -8,15 +8,14 @@ from typing import cast
 from phylocrf.model.libraries import Library
 from phylocrf.model.pretrained import START
 from phylocrf.model.scoring import Sensors
-from phylocrf.model.weight_sets import Correction, WeightSet, as_corrections
+from phylocrf.model.weight_sets import Correction, WeightSet
 from phylocrf.sensors.comparative.phylogeny import LatentPhylogeny, Phylogeny
 from phylocrf.training.context import TrainingContext
 from phylocrf.training.data.completeness import Completeness, judge
 from phylocrf.training.data.examples import Example, Screened, count_genes, fair_sample
 from phylocrf.training.sensors.crossfit import FEWEST_GENES, CrossFit
 from phylocrf.training.unsupervised.self_training import SelfTraining, fit_all_sensors
-from phylocrf.training.weights.corrections import fit_plain, fit_tracks, fit_unlearned, plain_input_sets
-from phylocrf.training.weights.fit import generative_weights
+from phylocrf.training.weights.corrections import fit_plain, fit_tracks, fit_unlearned
 from phylocrf.training.weights.priors import UsualWeights, usual_weights
 from phylocrf.training.weights.screening import feature_matrices, screen
 
@@ -36,18 +35,21 @@ class Trained:
 
 def train_on(context: TrainingContext, known: Sequence[Example], unannotated: Sequence[Example]) -> Trained:
     """Label what the annotation leaves open, fit the sensors to all labels, and then the weights to the known genes."""
-    self_training = SelfTraining(context, [*known, *unannotated])
+    self_training = SelfTraining(context.for_labelling(), [*known, *unannotated])
     completeness = _judged(known, self_training) if known else None
     complete = bool(completeness and completeness.is_complete)
     labelled = known if complete and not unannotated else self_training.labelled(closed=len(known) * complete)
-    fitted, usual, screened = fit_all_sensors(context, labelled, lenient=bool(known))
+    fitted, usual, screened = fit_all_sensors(context, labelled, lenient=bool(known) or not context.is_usual)
     if fitted.table == START:
         log.info("there are under %d genes to learn from, so the model is the pretrained one", FEWEST_GENES)
         corrections = list(usual.corrections)
     elif completeness:
         fitted, corrections = _supervised(context, fitted, labelled, screened[: len(known)])
         if not complete:
-            corrections = _blended(usual.corrections, corrections, completeness.share)
+            corrections = _blended(usual.corrections, corrections, completeness.share if context.is_usual else 1)
+    elif not context.is_usual:
+        fitted, corrections = _supervised(context, fitted, labelled, screened)
+        corrections = _blended(usual.corrections, corrections, 1)
     else:
         corrections = _unsupervised(context, fitted, usual, labelled, screened)
     genes, share = count_genes(known or labelled), completeness and completeness.share
@@ -91,11 +93,6 @@ def _unsupervised(
     labelled: Sequence[Example],
     screened: Sequence[Screened],
 ) -> list[Correction]:
-    if not context.settings.train_weights:
-        weights = {
-            inputs: generative_weights(context, fitted.final.given(inputs)) for inputs in plain_input_sets(fitted)
-        }
-        return as_corrections({inputs: WeightSet(ones, ones) for inputs, ones in weights.items()})
     if not usual.unlearned:
         return list(usual.corrections)
     chosen = fair_sample(labelled, _UNLEARNED_GENES)
@@ -109,7 +106,9 @@ def _blended(usual: Sequence[Correction], fitted: Sequence[Correction], share: f
     """Weights that were fitted partly to predictions count by the share of known genes, and cannot calibrate."""
 
     def part(change: Correction, factor: float, calibration: dict[str, float]) -> Correction:
-        return replace(change, weights=replace(change.weights * factor, calibration=calibration))
+        return replace(
+            change, weights=replace(change.weights * factor if factor else WeightSet(), calibration=calibration)
+        )
 
     return [
         *(part(change, 1 - share, change.weights.calibration) for change in usual),

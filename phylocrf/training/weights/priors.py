@@ -11,7 +11,6 @@ from phylocrf.model.scoring import FINAL, RegionFeatures, Sensors
 from phylocrf.model.weight_sets import Correction, Weights, WeightSet, weights_for
 from phylocrf.sensors.comparative.phylogeny import COLUMN_FEATURES
 from phylocrf.sensors.registry import family_of
-from phylocrf.sensors.sensor import FAMILIES
 from phylocrf.training.context import TrainingContext
 from phylocrf.training.data.examples import Example
 from phylocrf.training.sensors.crossfit import CrossFit
@@ -59,23 +58,19 @@ def usual_weights(context: TrainingContext, fitted: CrossFit, examples: Sequence
         recall = recalls.get(track, {})
         kind = context.tracks[track]
         found[track], sparse = (_for_track(_at_recall(table, kind, shown, sensors), track) for shown in (recall, {}))
-        libraries[track] = Library(recall, _for_sensors(context, fitted, sparse))
+        libraries[track] = Library(recall, _for_sensors(fitted, sparse))
     unlearned = _unlearned(fitted, examples, found.values())
     for name, needs in unlearned.items():
         weight = {name: declared(name)[0]}
         found[needs] += WeightSet(weight if family_of(name).screens else {}, weight)
     found[""] += for_sequence_ends(examples)
     corrections = (
-        Correction((needs,) if needs else (), _for_sensors(context, fitted, weights))
-        for needs, weights in found.items()
+        Correction((needs,) if needs else (), _for_sensors(fitted, weights)) for needs, weights in found.items()
     )
     # The spreads were learned beside every usual family. Without one, the others may have far to move.
-    complete = all(
-        context.settings.uses(name)
-        for name, family in FAMILIES.items()
-        if family.on_by_default and name != "pretrained"
-    )
-    spreads = {name: spread for table in (*tables.values(), base) for name, spread in table.spreads.items() if complete}
+    spreads = {
+        name: spread for table in (*tables.values(), base) for name, spread in table.spreads.items() if context.is_usual
+    }
     return UsualWeights(tuple(corrections), libraries, spreads, unlearned)
 
 
@@ -106,13 +101,11 @@ def _for_track(weights: WeightSet, track: str) -> WeightSet:
     return _renamed(weights, tracked)
 
 
-def _for_sensors(context: TrainingContext, fitted: CrossFit, weights: WeightSet) -> WeightSet:
+def _for_sensors(fitted: CrossFit, weights: WeightSet) -> WeightSet:
     """Only for the features that these sensors have."""
     families = fitted.final.families
 
     def applicable(name: str) -> str:
-        if name.startswith("signals.") and not context.settings.uses("signals"):
-            return ""
         return name if any(name.startswith(f"{sensor}.") for sensor in families) else ""
 
     weights = _renamed(weights, applicable)
