@@ -11,6 +11,7 @@ from benchmarks.accuracy import experiments
 from benchmarks.commands import commands
 from benchmarks.conditions import annotations, known_genes, missing_inputs, no_genes, no_genes_with_evidence, tracks
 from benchmarks.faults import copies, foreign_models, satellites, thin_evidence, unfair_samples
+from benchmarks.homology import homology
 from benchmarks.inputs import TARGETS, Bench
 from benchmarks.peers import peers
 from benchmarks.scaling import scaling, startup
@@ -34,7 +35,7 @@ PARTS |= {
     "satellites": satellites,
     "foreign": foreign_models,
 }
-PARTS |= {"species": left_out_species, "pieces": small_pieces}
+PARTS |= {"homology": homology, "species": left_out_species, "pieces": small_pieces}
 PARTS |= {module: partial(_script, module) for module in ("readers", "conservation", "chain")}
 
 

@@ -1,8 +1,9 @@
 import pytest
+from Bio.Seq import translate
 
 from phylocrf import InputError
 from phylocrf.config import Features, load_settings
-from phylocrf.genome.genetic_code import GeneticCode
+from phylocrf.genome.genetic_code import CODONS, GeneticCode
 from phylocrf.sensors.registry import families
 
 
@@ -46,6 +47,7 @@ def test_yaml_as_windows_saves_it(tmp_path, text):
 
 
 def test_genetic_codes():
+    assert GeneticCode.from_ncbi(1).amino_acids == "".join(translate(codon) for codon in CODONS)
     assert [GeneticCode.from_ncbi(number).amino_acids.count("*") for number in (1, 2, 6)] == [3, 4, 1]
     for number, message in ((7, "there is no"), (27, "can also stand for amino acids")):
         with pytest.raises(InputError, match=message):

@@ -21,6 +21,8 @@ class GeneticCode:
 
     @classmethod
     def from_ncbi(cls, number: int) -> "GeneticCode":
+        if number == 1:
+            return STANDARD_CODE
         from Bio.Data.CodonTable import unambiguous_dna_by_id as tables
 
         if number not in tables:
@@ -34,6 +36,10 @@ class GeneticCode:
     def is_stop(self) -> np.ndarray:
         """One flag for each codon, and one for NO_CODON."""
         return np.array([letter == "*" for letter in self.amino_acids + "X"])
+
+
+STANDARD_CODE = GeneticCode("KNKNTTTTRSRSIIMIQHQHPPPPRRRRLLLLEDEDAAAAGGGGVVVV*Y*YSSSS*CWCLFLF")
+"""Spelled out, so that the usual run need not load Biopython."""
 
 
 def codons_at(codons: np.ndarray, positions: np.ndarray) -> np.ndarray:

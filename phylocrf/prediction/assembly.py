@@ -8,7 +8,7 @@ import numpy as np
 
 from phylocrf.dataset import Dataset
 from phylocrf.errors import InputError
-from phylocrf.genome.genetic_code import NO_CODON, GeneticCode, read_codons
+from phylocrf.genome.genetic_code import NO_CODON, STANDARD_CODE, read_codons
 from phylocrf.genome.region import Region, Span, reverse_complement
 from phylocrf.genome.windows import evenly_spread
 from phylocrf.grammar.candidates import gaps
@@ -56,7 +56,7 @@ def check_hard_mask(dataset: Dataset, force: bool) -> None:
     bases = sum(map(len, regions))
     if runs < max(_MANY_GAPS * bases, 20):
         return
-    model = Pretrained.load().first_model(GeneticCode.from_ncbi(1))
+    model = Pretrained.load().first_model(STANDARD_CODE)
     genes = [gene for region in regions for gene in model.parse(region, frozenset(), Decoding()).genes]
     partial = sum(gene.transcripts[0].partial for gene in genes) / max(len(genes), 1)
     problem = f"the genome looks hard-masked: it has {1e6 * runs / bases:,.0f} runs of N to the megabase"

@@ -8,7 +8,7 @@ import numpy as np
 from phylocrf.compiled import kernel
 from phylocrf.dataset import Dataset
 from phylocrf.dataset.names import listing
-from phylocrf.genome.genetic_code import GeneticCode, read_codons
+from phylocrf.genome.genetic_code import STANDARD_CODE, GeneticCode, read_codons
 from phylocrf.genome.region import Span, reverse_complement
 
 log = logging.getLogger(__name__)
@@ -29,15 +29,14 @@ _PEPTIDES = {
 }
 # Chromosomes hold pieces of organelles too, so a long sequence must have one more peptide for each so many bases.
 _BASES_FOR_EACH = 300_000
-_CODE = GeneticCode.from_ncbi(4)  # which reads TGA as most mitochondria do
-_LETTERS = np.frombuffer((_CODE.amino_acids + "X").encode(), np.uint8)
+_LETTERS = np.frombuffer(STANDARD_CODE.amino_acids.replace("*CW", "WCW").encode() + b"X", np.uint8)  # TGA as W
 _KEYS = np.array([int.from_bytes(peptide.encode(), "big") for peptide in _PEPTIDES.values()])
-_NUCLEAR = {GeneticCode.from_ncbi(number) for number in (1, 6, 10, 12, 15, 26, 29, 30)}
+_NUCLEAR = (1, 6, 10, 12, 15, 26, 29, 30)  # NCBI's tables
 
 
 def nuclear_sequences(dataset: Dataset, code: GeneticCode, force: bool) -> dict[str, int]:
     """The lengths of the sequences but for the organelles, which are reported."""
-    if force or code not in _NUCLEAR:
+    if force or code not in map(GeneticCode.from_ncbi, _NUCLEAR):
         return dataset.lengths
     organelles = [name for name, length in dataset.lengths.items() if _is_organelle(dataset, name, length)]
     if organelles:

@@ -6,14 +6,13 @@ import numpy as np
 
 from phylocrf.dataset import Dataset
 from phylocrf.errors import InputError
-from phylocrf.genome.genetic_code import CODONS, NO_CODON, GeneticCode
+from phylocrf.genome.genetic_code import CODONS, NO_CODON, STANDARD_CODE, GeneticCode
 from phylocrf.grammar.strand import Strand, both_strands
 from phylocrf.model.pretrained import Pretrained
 from phylocrf.prediction.assembly import sample_regions
 from phylocrf.sensors.sequence.markov import HEXAMERS, hexamer_log_odds
 from phylocrf.sensors.sequence.pretrained import LOG_ODDS
 
-_STANDARD = GeneticCode.from_ncbi(1)
 _STOPS = ("TAA", "TAG", "TGA")
 _TRANSLATED = {6: ("TAA", "TAG"), 10: ("TGA",), 15: ("TAG",)}  # nuclear codes, and the usual stops that they read
 _PIECES, _ENOUGH_CODONS = 3, 25_000
@@ -51,12 +50,12 @@ def _amid_coding(dataset: Dataset) -> tuple[np.ndarray, np.ndarray]:
     The network ends a frame at any usual stop, so it only supplies examples to a Markov chain that is blind to stops.
     """
     network, hexamers = Pretrained.load().network, np.zeros((4, HEXAMERS))
-    pairs = [both_strands(region, _STANDARD, None) for region in islice(sample_regions(dataset), _SCANNED)]
+    pairs = [both_strands(region, STANDARD_CODE, None) for region in islice(sample_regions(dataset), _SCANNED)]
     for strand in (strand for pair in pairs[:_PIECES] for strand in pair if hexamers[0].sum() < _ENOUGH_CODONS):
         chosen = (*(LOG_ODDS[network.levels(strand)[0][:, :3].T] > 0), slice(None))
         hexamers += [np.bincount(strand.hexamers[bases], minlength=HEXAMERS) for bases in chosen]
     tables = np.array([hexamer_log_odds(counts, hexamers[3], _LEANING) for counts in hexamers[:3]])
-    tables[2, np.tile(_STANDARD.is_stop, NO_CODON + 1)] = 0
+    tables[2, np.tile(STANDARD_CODE.is_stop, NO_CODON + 1)] = 0
     counts = np.zeros(NO_CODON + 1, int)
     for pair in pairs:
         scores = [_window_scores(strand, tables) for strand in pair]

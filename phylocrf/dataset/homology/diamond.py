@@ -11,10 +11,10 @@ import numpy as np
 
 from phylocrf.dataset.genome import Genome
 from phylocrf.errors import InputError
+from phylocrf.formats.programs import run
 from phylocrf.genome.genetic_code import GeneticCode, read_codons
 from phylocrf.genome.region import reverse_complement
 from phylocrf.genome.windows import core, windows
-from phylocrf.programs import run
 
 # Shorter frames are over half of a genome's and seldom give a hit. Spliced alignment finds their exons later.
 _FRAME = re.compile(rb"[^*X]{32,}")

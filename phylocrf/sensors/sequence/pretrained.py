@@ -8,7 +8,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from phylocrf.compiled import kernel
-from phylocrf.genome.genetic_code import GeneticCode
+from phylocrf.genome.genetic_code import STANDARD_CODE, GeneticCode
 from phylocrf.grammar.sites import SIGNALS, Sites
 from phylocrf.grammar.strand import Strand
 from phylocrf.sensors.sensor import Sensor
@@ -53,7 +53,7 @@ class PretrainedNetwork(Sensor):
     @staticmethod
     def suits(code: GeneticCode) -> bool:
         """It has seen only genes with the usual three stops."""
-        return bool((code.is_stop == GeneticCode.from_ncbi(1).is_stop).all())
+        return bool((code.is_stop == STANDARD_CODE.is_stop).all())
 
     def terms(self, strand: Strand) -> Iterator[Term]:
         states, signals = self.levels(strand)

@@ -13,7 +13,7 @@ from threadpoolctl import threadpool_limits
 from phylocrf.dataset import Paths, as_paths
 from phylocrf.errors import InputError
 from phylocrf.formats.files import FilePath, atomic, check_outputs
-from phylocrf.genome.genetic_code import GeneticCode
+from phylocrf.genome.genetic_code import STANDARD_CODE
 from phylocrf.grammar.strand import both_strands
 from phylocrf.model.pretrained import Pretrained, WeightTable
 from phylocrf.parallel import usable_cores
@@ -28,7 +28,6 @@ from phylocrf.training.sensors.crossfit import fit_lengths
 
 log = logging.getLogger(__name__)
 
-_CODE = GeneticCode.from_ncbi(1)
 # The genes that each species gives to the weights: equal shares of the first number, within the bounds that follow.
 _WEIGHT_GENES, _FEWEST, _MOST = 7500, 200, 700
 
@@ -115,9 +114,11 @@ def with_pooled_sensors(pretrained: Pretrained, teachers: Sequence[Teacher]) -> 
     tallies = [
         Signals.tally(strand, example.labels(strand, side))
         for example in truth
-        for side, strand in enumerate(both_strands(example.block.region(), _CODE, None))
+        for side, strand in enumerate(both_strands(example.block.region(), STANDARD_CODE, None))
     ]
-    return replace(pretrained, signals=Signals.fit(tallies, FitOptions(_CODE, None)), lengths=fit_lengths(truth))
+    return replace(
+        pretrained, signals=Signals.fit(tallies, FitOptions(STANDARD_CODE, None)), lengths=fit_lengths(truth)
+    )
 
 
 def with_tables(
@@ -164,7 +165,9 @@ def _with_network(
         raise InputError('training the network needs PyTorch: install phylocrf with its extra, ".[pretrain]"') from None
     torch.set_num_threads(threads)
     genomes = [
-        LabelledGenome.of(species.dataset, species.genes, species.seen, _CODE) for species in corpus if species.seen
+        LabelledGenome.of(species.dataset, species.genes, species.seen, STANDARD_CODE)
+        for species in corpus
+        if species.seen
     ]
     if not any(len(genome.signals) for genome in genomes):
         raise InputError("no usable gene is left for the network to learn from")

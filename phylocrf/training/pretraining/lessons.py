@@ -58,15 +58,13 @@ class Teacher:
         return self._lesson(START, context, first_sensors(context), self.truth, {"constant": 1})
 
     def genome(self, pretrained: Pretrained) -> Iterator[Lesson]:
-        """For the base weights, with the network and without, and for the mask."""
+        """For the base weights, with the network and without."""
         context = self._context(pretrained, informants=[])
         labelled = self._self_labelled(context)
         fitted = fit_all_sensors(context, labelled)[0]
         if fitted.table == START:
             return
         yield self._lesson(fitted.table, context, fitted, labelled, genome_traits(fitted.final, labelled))
-        if MASK in fitted.inputs:
-            yield self._lesson(MASK, context, fitted, labelled, {"constant": 1}, MASK)
         context = self._context(pretrained, informants=[], features={"pretrained": False})
         fitted = fit_all_sensors(context, labelled)[0]
         yield self._lesson(fitted.table, context, fitted, labelled, genome_traits(fitted.final, labelled))

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from phylocrf.config import Settings
-from phylocrf.genome.region import MASK
 from phylocrf.model.pretrained import START, WeightTable
 from phylocrf.model.weight_sets import Weights, WeightSet, scaled
 from phylocrf.sensors.registry import family_of
@@ -57,8 +56,7 @@ def fit_table(lessons: Sequence[Lesson], previous: WeightTable) -> WeightTable:
     calibration = WeightSet(calibration=_calibrate(verdicts))
     for lesson in lessons:
         calibration -= WeightSet(calibration=lesson.base.calibration) * (1 / len(lessons))
-    if lessons[0].table != MASK:  # A mask says which species these are more than how sure a model may be.
-        slopes["constant"] += calibration
+    slopes["constant"] += calibration
     ranges = {
         trait: _range([lesson.traits[trait] for lesson in lessons], previous.ranges.get(trait, ())) for trait in slopes
     }
@@ -77,7 +75,7 @@ def _priors(lessons: Sequence[Lesson], groups: Sequence[Group], previous: Weight
     def prior(trait: str, name: str) -> tuple[float, float]:
         mean, deviation = declared(name)
         if not is_base and family_of(name).reads != table:
-            mean, deviation = 0, deviation * (1e-3 if table == MASK else _KNOCK_ON)
+            mean, deviation = 0, deviation * _KNOCK_ON
         else:
             deviation *= _BASE if is_base else _INPUT
         if trait != "constant":
@@ -90,10 +88,11 @@ def _priors(lessons: Sequence[Lesson], groups: Sequence[Group], previous: Weight
 
 def _calibrate(verdicts: Sequence[Sequence[Verdict]]) -> dict[str, float]:
     """For a sound annotation. A species' annotation is taken to be as sound as its surest predictions are right."""
-    pooled, soundness = [], []
+    pooled: list[Verdict] = []
+    soundness: list[float] = []
     for some in verdicts:
         surest = sorted(some, key=lambda verdict: -(verdict.predicted.posterior or 0))[: len(some) // 4 + 1]
-        if (share := np.mean([verdict.right for verdict in surest] or 0)) > _SOUND:
+        if (share := sum(verdict.right for verdict in surest) / max(len(surest), 1)) > _SOUND:
             pooled += some
             soundness += [share] * len(some)
     return calibrate(pooled, np.array(soundness))

@@ -1,7 +1,7 @@
 """The usual weights for a genome like this one. With no known genes they are the model's; with some, its prior."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from phylocrf.genome.region import ALIGNMENT, MASK
@@ -46,7 +46,7 @@ def usual_weights(context: TrainingContext, fitted: CrossFit, examples: Sequence
     base = tables.get(fitted.table, WeightTable())
     found = {"": base.at(genome_traits(sensors, examples))}
     if MASK in fitted.inputs:
-        found[MASK] = tables.get(MASK, WeightTable()).at({"constant": 1})
+        found[MASK] = WeightSet()  # What a mask covers differs too much between genomes for its weights to carry over.
     if ALIGNMENT in fitted.inputs:
         found[ALIGNMENT] = tables.get(ALIGNMENT, WeightTable()).at(alignment_traits(sensors))
     tracks = {
@@ -59,7 +59,7 @@ def usual_weights(context: TrainingContext, fitted: CrossFit, examples: Sequence
         kind = context.tracks[track]
         found[track], sparse = (_for_track(_at_recall(table, kind, shown, sensors), track) for shown in (recall, {}))
         libraries[track] = Library(recall, _for_sensors(fitted, sparse))
-    unlearned = _unlearned(fitted, examples, found.values())
+    unlearned = _unlearned(fitted, examples, found)
     for name, needs in unlearned.items():
         weight = {name: declared(name)[0]}
         found[needs] += WeightSet(weight if family_of(name).screens else {}, weight)
@@ -125,12 +125,14 @@ def _renamed(weights: WeightSet, rename: Callable[[str], str]) -> WeightSet:
     return WeightSet(screen, final, weights.calibration)
 
 
-def _unlearned(fitted: CrossFit, examples: Sequence[Example], learned: Iterable[WeightSet]) -> dict[str, str]:
-    met = {"latent", *(family_of(name).family for weights in learned for name in (*weights.screen, *weights.final))}
-    features = {} if "lengths" in met else dict.fromkeys(fitted.final.slot_columns(FINAL), "")
+def _unlearned(fitted: CrossFit, examples: Sequence[Example], learned: Mapping[str, WeightSet]) -> dict[str, str]:
+    """A family is learned if the table of its input has weights for it."""
+    met = {(needs, family_of(name).family) for needs, weights in learned.items() for name in weights.final}
+    met.add((ALIGNMENT, "latent"))  # It has the weights of the fixed feature.
+    features = {} if ("", "lengths") in met else dict.fromkeys(fitted.final.slot_columns(FINAL), "")
     for name, sensor in fitted.final.families.items():
         having = (example.block for example in examples if sensor.needs in {"", *example.block.inputs})
-        if sensor.family not in met and (block := next(having, None)):
+        if (sensor.needs, sensor.family) not in met and (block := next(having, None)):
             alone = Sensors(fitted.final.code, fitted.final.relatives, {name: sensor})
             terms = RegionFeatures(block.region(), alone, block.memos).terms(FINAL)
             features |= {feature: sensor.needs for _, _, names, _ in terms for feature in names}

@@ -10,7 +10,6 @@ from phylocrf.model.libraries import AGREEMENT, IDENTICAL, Recall, depth
 from phylocrf.model.scoring import Sensors
 from phylocrf.training.data.examples import Example, count_genes
 
-_FURTHEST = 1.8  # beyond the corpus's range, the weights stay as they are at its edge
 _TRUSTED = (0.4, 0.7)  # a track's agreement, from no trust to full. Chance gives under 0.2, and real tracks over 0.8
 _REACHING = (0.3, 0.9)  # the share of exons that it shows, from none of that weight to all
 
@@ -19,22 +18,24 @@ def genome_traits(sensors: Sensors, examples: Sequence[Example]) -> dict[str, fl
     _, _, in_introns = sensors.lengths.rates
     blocks = (example.block for example in examples)
     bases = sum(np.bincount(block.dataset.bases(span), minlength=N + 1) for block in blocks for span in block.spans)
-    return _bounded(
-        introns=(-np.log(in_introns) - 6) / 1.5,
-        spacing=_spacing(sensors) / 1.3,
-        gc=(np.take(bases, (C, G)).sum() / max(np.take(bases, range(N)).sum(), 1) - 0.43) / 0.12,
-        genes=np.log(max(count_genes(examples), 1) / 600) / 1.2,
-    )
+    return {
+        "constant": 1.0,
+        "introns": float(-np.log(in_introns) - 6) / 1.5,
+        "spacing": _spacing(sensors) / 1.3,
+        "gc": (np.take(bases, (C, G)).sum() / max(np.take(bases, range(N)).sum(), 1) - 0.43) / 0.12,
+        "genes": np.log(max(count_genes(examples), 1) / 600) / 1.2,
+    }
 
 
 def alignment_traits(sensors: Sensors) -> dict[str, float]:
     assert sensors.relatives
     tree = sensors.relatives.tree.pruned(sensors.relatives.species)
     substitutions = sum(length or 0 for length in tree.lengths)
-    return _bounded(
-        tree_length=np.log(max(substitutions, 1e-3) / 0.5) / 1.5,
-        spacing=_spacing(sensors) / 2.6,
-    )
+    return {
+        "constant": 1.0,
+        "tree_length": np.log(max(substitutions, 1e-3) / 0.5) / 1.5,
+        "spacing": _spacing(sensors) / 2.6,
+    }
 
 
 def track_traits(kind: str, recall: Recall, sensors: Sensors) -> dict[str, float]:
@@ -57,7 +58,3 @@ def reach(recall: Recall) -> float:
 
 def _spacing(sensors: Sensors) -> float:
     return float(-np.log(sensors.lengths.rates[0]) - 8.3)
-
-
-def _bounded(**traits: float) -> dict[str, float]:
-    return {"constant": 1.0} | {name: float(np.clip(value, -_FURTHEST, _FURTHEST)) for name, value in traits.items()}

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Self
 
 from phylocrf.errors import InputError
-from phylocrf.programs import run
+from phylocrf.formats.programs import run
 
 # Sparse seeds are several times as fast, and find nearly all that dense ones do down to about this percent identity.
 _CLOSE = 85
