@@ -147,10 +147,10 @@ def foreign_models(bench: Bench) -> None:
                         refused = True
                     ratio = scores[name] / scores[species]
                     right = refused if ratio < 1 / 3 else not refused or ratio <= 2 / 3
-                    yield [species, name, scores[name], ratio, agreement(model, halves.dataset), refused, right]
+                    yield [species, name, scores[name], ratio, *agreement(model, halves.dataset), refused, right]
 
     table(
         "Foreign models",
-        ["Genome", "Model", "Gene F1", "Of the genome's own", "Agreement", "Refused", "Rightly"],
+        ["Genome", "Model", "Gene F1", "Of the genome's own", "Sure exons", "Sure genes", "Refused", "Rightly"],
         rows(),
     )

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterator
-from itertools import islice
+from itertools import compress, islice
 
 import numpy as np
 
@@ -25,7 +25,9 @@ _SAME_GENOME = 0.06
 _SURE = 0.8  # an exon's raw posterior
 # The pretrained model's sure exons: fewer than the first decide nothing, and the second are enough.
 _FEWEST_EXONS, _ENOUGH_EXONS = 60, 400
-_AGREEMENT = 0.55
+_SURE_GENE, _FEWEST_GENES = 0.5, 30
+# A model must find the first share of the sure exons. Unless it finds the last, it must find that of the sure genes too.
+_EXONS_FOUND, _GENES_FOUND, _EXONS_BESIDE = 0.55, 0.45, 0.8
 _ENOUGH_GENES = 150  # to know a library's recall within a few percent
 
 
@@ -53,29 +55,31 @@ def _is_own_genome(model: GeneModel, dataset: Dataset) -> bool:
 def _check_fit(model: GeneModel, dataset: Dataset) -> None:
     """The pretrained model is the judge, for it favours no clade."""
     check_genetic_code(dataset, model.code, "train a model on this genome", force=False)
-    if (share := agreement(model, dataset)) < _AGREEMENT:
+    exons, genes = agreement(model, dataset)
+    if exons < _EXONS_FOUND or (genes < _GENES_FOUND and exons < _EXONS_BESIDE):
         raise InputError(
-            f"the model does not fit this genome: it finds only {share:.0%} of the exons that are plain to see. Train "
+            f"the model does not fit this genome: it finds only {exons:.0%} of the exons that are plain to see. Train "
             "one on this genome with `phylocrf train` or `annotate`, which need no known genes; --force goes on"
         )
 
 
-def agreement(model: GeneModel, dataset: Dataset) -> float:
-    """The share of the pretrained model's sure exons that this model finds, or 1 where they are too few."""
-    pretrained = Pretrained.load()
-    judge, found = pretrained.first_model(model.code), []
+def agreement(model: GeneModel, dataset: Dataset) -> tuple[float, float]:
+    """The shares of the pretrained model's sure exons and sure genes that this model finds, or 1 where they are few."""
+    judge = Pretrained.load().first_model(model.code)
+    exons_found: list[bool] = []
+    genes_found: list[bool] = []
     for region in islice(sample_regions(dataset, model.informants), _MOST_PIECES):
-        reference = [gene.transcripts[0] for gene in judge.parse(region, frozenset(), Decoding()).genes]
-        exons = {exon for gene in _plain_genes(model, dataset, region) for exon in gene.transcripts[0].exons}
-        for sure in reference:
-            found += [
-                exon in exons
-                for exon, posterior in zip(sure.exons, sure.exon_posteriors, strict=True)
-                if posterior > _SURE
-            ]
-        if len(found) >= _ENOUGH_EXONS:
+        chains = {gene.transcripts[0].exons for gene in _plain_genes(model, dataset, region)}
+        exons = {exon for chain in chains for exon in chain}
+        for sure in (gene.transcripts[0] for gene in judge.parse(region, frozenset(), Decoding()).genes):
+            exons_found += [exon in exons for exon in compress(sure.exons, np.greater(sure.exon_posteriors, _SURE))]
+            genes_found += [sure.exons in chains] * ((sure.posterior or 0) > _SURE_GENE and not sure.partial)
+        if len(exons_found) >= _ENOUGH_EXONS and len(genes_found) >= 2 * _FEWEST_GENES:
             break
-    return float(np.mean(found)) if len(found) >= _FEWEST_EXONS else 1.0
+    return (
+        float(np.mean(exons_found)) if len(exons_found) >= _FEWEST_EXONS else 1.0,
+        float(np.mean(genes_found)) if len(genes_found) >= _FEWEST_GENES else 1.0,
+    )
 
 
 def _sure_genes(model: GeneModel, dataset: Dataset) -> Iterator[tuple[Region, list[Gene]]]:

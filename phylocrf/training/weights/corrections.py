@@ -9,7 +9,7 @@ import numpy as np
 
 from phylocrf.genome.region import ALIGNMENT, MASK
 from phylocrf.model.scoring import FINAL
-from phylocrf.model.weight_sets import Correction, WeightSet, as_corrections, scaled, weights_for
+from phylocrf.model.weight_sets import Correction, WeightSet, added, as_corrections, scaled, weights_for
 from phylocrf.sensors.comparative.phylogeny import LatentPhylogeny
 from phylocrf.training.context import TrainingContext
 from phylocrf.training.data.examples import count_genes, fair_sample
@@ -31,6 +31,7 @@ from phylocrf.training.weights.validation import calibrate, judge, trusted
 
 # Weights for sequences that lack an input are fitted on this many genes, which is plenty for a hundred or so.
 _FALLBACK_GENES = 1200
+_USUAL_GENES = 120  # the fitted weights are averaged with the usual ones, which count as much as so many genes
 _FEWEST_GENES = 10  # an input that reaches fewer known genes keeps its usual correction
 
 
@@ -67,6 +68,9 @@ def fit_plain(
                 )
                 fitted = fitted.with_sensor("latent", latent)
             weights = scaled(weights, tempering(groups, {"": weights}) if settings.margin else 1)
+            if context.is_usual:
+                share = likelihood.genes / (likelihood.genes + _USUAL_GENES)
+                weights = added(scaled(weights, share), scaled(usual.given(inputs).final, 1 - share))
         else:
             screen = weights = generative_weights(context, fitted.final.given(inputs))
         wanted[inputs] = WeightSet(screen, weights, calibrate(judge(likelihood, weights)))
