@@ -15,7 +15,7 @@ from phylocrf.formats.files import FilePath, atomic_text, check_outputs, input_p
 from phylocrf.formats.genes.differences import Difference, write_bed, write_tsv
 from phylocrf.formats.genes.read import read_genes
 from phylocrf.formats.genes.write import format_of
-from phylocrf.genome.genes import Gene, Interval, Transcript
+from phylocrf.genome.genes import Gene, Interval, Transcript, between
 from phylocrf.genome.overlaps import meet, overlaps
 
 log = logging.getLogger(__name__)
@@ -33,6 +33,8 @@ MISSED, SPURIOUS, START_ONLY, BOUNDARY, EXON_COUNT, FUSED, SPLIT = ERROR_CLASSES
 BLOCK_GENES = 10
 """Reference genes in a block of the bootstrap. Neighbours share errors, so they are drawn together."""
 SCORE_BINS = 5
+NEAR_END = 100
+"""Bases by which a transcript's end may miss the reference's. True ends vary by about as much."""
 REPLICATES = 2000
 
 Genes = FilePath | Iterable[Gene]
@@ -69,9 +71,14 @@ class Evaluation:
     """(blocks, levels, 4): found, wanted, right and called. The reference alone decides where blocks are cut."""
     inputs: tuple[Path, ...] = ()
     """The files that were compared."""
+    chain: Accuracy | None = None
+    """As `gene`, for whole chains of introns, those in UTRs included. None unless both sides have UTRs."""
+    ends: dict[str, float] | None = None
+    """Of the genes with an exact chain, the percentages whose "five_prime" and "three_prime" end is within 100 bases."""
 
     def as_dict(self) -> dict[str, dict[str, float]]:
-        return {level: asdict(getattr(self, level)) for level in LEVELS}
+        whole = {"chain": asdict(self.chain), "ends": self.ends} if self.chain and self.ends else {}
+        return {level: asdict(getattr(self, level)) for level in LEVELS} | whole
 
     def interval(self, level: str = "gene", baseline: "Evaluation | None" = None) -> tuple[float, float]:
         """The 95% bootstrap interval of F1, or of its gain over a baseline that was scored on the same reference."""
@@ -114,8 +121,13 @@ class Evaluation:
 
     def __str__(self) -> str:
         lines = [f"{'':11}{'recall':>7}{'precision':>10}{'F1':>7}{'reference':>11}{'predicted':>11}"]
-        for level, rates in self.as_dict().items():
+        scores = self.as_dict()
+        ends = scores.pop("ends", None)
+        for level, rates in scores.items():
             lines.append("{:11}{:7.1f}{:10.1f}{:7.1f}{:11}{:11}".format(level, *rates.values()))
+        if ends:
+            lines += ["", f"exact chains that end within {NEAR_END} bases"]
+            lines += [f"  {name.replace('_', ' '):22}{share:7.1f}" for name, share in ends.items()]
         lines += ["", "wrong genes"] + [f"  {name:22}{len(cases):7}" for name, cases in self.errors.items()]
         return "\n".join(lines)
 
@@ -135,7 +147,8 @@ def evaluate(reference: Genes, predicted: Genes, sequences: Collection[str] | No
     Returns
     -------
     Evaluation
-        Recall, precision and F1 for genes, exons and bases, and the wrong genes by class.
+        Recall, precision and F1 for genes, exons and bases, and the wrong genes by class. Where both sides have
+        UTRs, also for whole chains of introns, and how often their ends are right.
 
     Raises
     ------
@@ -150,13 +163,14 @@ def evaluate(reference: Genes, predicted: Genes, sequences: Collection[str] | No
     _warn_of_stop_codons(true, called)
     blocks = _count(true, called)
     gene, exon, nucleotide = map(_accuracy, blocks.sum(axis=0))
-    return Evaluation(
-        gene, exon, nucleotide, _classify(true, called), blocks, tuple(input_paths([reference, predicted]))
-    )
+    have_utrs = all(any(one.utrs for gene in side for one in gene.transcripts) for side in (true, called))
+    chain, ends = _whole_transcripts(true, called) if have_utrs else (None, None)
+    inputs = tuple(input_paths([reference, predicted]))
+    return Evaluation(gene, exon, nucleotide, _classify(true, called), blocks, inputs, chain, ends)
 
 
 def _load(genes: Genes, sequences: Collection[str] | None) -> list[Gene]:
-    everything = read_genes(genes) if isinstance(genes, str | os.PathLike) else genes
+    everything = read_genes(genes, utrs=True) if isinstance(genes, str | os.PathLike) else genes
     chosen = (gene for gene in everything if sequences is None or gene.sequence in sequences)
     return sorted(chosen, key=lambda gene: (gene.sequence, gene.start, gene.end, gene.strand))
 
@@ -173,6 +187,24 @@ Exon = tuple[str, str, int, int]
 
 def _chains(genes: Iterable[Gene]) -> set[Chain]:
     return {(isoform.sequence, isoform.strand, isoform.exons) for gene in genes for isoform in gene.transcripts}
+
+
+def _whole_transcripts(true: list[Gene], called: list[Gene]) -> tuple[Accuracy, dict[str, float]]:
+    """Over the spliced genes. Of predicted transcripts with the same introns, the first gives the ends."""
+
+    def spliced(gene: Gene) -> list[tuple[Chain, Interval]]:
+        step = 1 if gene.strand == "+" else -1
+        isoforms = (one for one in gene.transcripts if one.whole_exons[1:])
+        return [((gene.sequence, gene.strand, between(one.whole_exons)), one.extent[::step]) for one in isoforms]
+
+    offered = dict(pair for gene in called for pair in reversed(spliced(gene)))
+    wanted = list(filter(None, map(spliced, true)))
+    misses = [[np.subtract(ends, offered[chain]) for chain, ends in gene if chain in offered] for gene in wanted]
+    near = np.array([np.abs(miss).min(axis=0) <= NEAR_END for miss in misses if miss]).reshape(-1, 2)
+    right = offered.keys() & {chain for gene in wanted for chain, _ in gene}
+    shares = (100 * near.sum(axis=0) / max(len(near), 1)).tolist()
+    counts = np.array([len(near), len(wanted), len(right), len(offered)])
+    return _accuracy(counts), dict(zip(("five_prime", "three_prime"), shares, strict=True))
 
 
 def _exons(chains: set[Chain]) -> set[Exon]:

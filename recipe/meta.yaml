@@ -25,6 +25,7 @@ requirements:
     - biopython >=1.84
     - filelock >=3.25
     - jinja2 >=3.1
+    - mappy >=2.28
     - matplotlib-base >=3.8
     - msgspec >=0.19
     - numba >=0.61

@@ -8,11 +8,14 @@ from itertools import islice
 import numpy as np
 
 from phylocrf.dataset.annotation import settle, span_bases, with_stop
-from phylocrf.dataset.genome import Genome, unpack_bases
+from phylocrf.dataset.genome import Genome
 from phylocrf.dataset.homology.search import search
 from phylocrf.dataset.homology.track import HomologTrack
 from phylocrf.dataset.names import unknown_sequences
-from phylocrf.dataset.track import LEVELS, LONG_INTRON, MAX_STACKED, Track, pooled
+from phylocrf.dataset.reads.chains import MAX_DELETION, ChainPool, corrected
+from phylocrf.dataset.reads.minimap import align
+from phylocrf.dataset.reads.strandedness import Strandedness, motif_strands
+from phylocrf.dataset.track import LONG_INTRON, MAX_STACKED, Track, pooled
 from phylocrf.errors import InputError
 from phylocrf.formats.evidence.detect import choose_reader
 from phylocrf.formats.evidence.records import (
@@ -28,28 +31,23 @@ from phylocrf.formats.files import FilePath, Source, split_name
 from phylocrf.formats.genes import bed
 from phylocrf.formats.genes.gff3 import Frameshifted, phases
 from phylocrf.formats.genes.read import parse_genes
-from phylocrf.formats.proteins import check_not_nucleotides, is_fasta
+from phylocrf.formats.proteins import holds_proteins
+from phylocrf.formats.reads import holds_reads
 from phylocrf.genome.genes import Transcript
 from phylocrf.genome.genetic_code import GeneticCode
 from phylocrf.genome.homologs import INFORMANT_GENES, PROTEINS
-from phylocrf.genome.region import ALIGNMENT, MASK, RECORD, Hint, reverse_complement
-from phylocrf.genome.rules import MIN_INTRON, SPLICE_MOTIFS, START_CODON, coding_bases, codons
+from phylocrf.genome.region import ALIGNMENT, LEVELS, MASK, RECORD, Hint
+from phylocrf.genome.rules import MIN_INTRON, START_CODON, coding_bases, codons
 
 log = logging.getLogger(__name__)
 
 HELD = 1 << 19
 """Records that are gathered before they are pooled, which spares an unsorted file most of its seeks."""
-MAX_DELETION = 30
-"""A gap in an alignment that is shorter than this and has no splice motif is a deletion."""
 MIN_JUDGED, MIN_CANONICAL, USUAL_CANONICAL = 20, 0.1, 0.5
 """Of so many introns, a smaller share with a splice motif is an error, or earns a warning. Chance gives 0.02."""
 
 MIN_CODING_ROWS, BED_SAMPLE = 0.25, 200
 """A BED12 file holds genes if over this share of so many coding parts translate. Of aligned reads, next to none do."""
-
-_MOTIF_STRANDS = np.zeros((5,) * 4, np.int8)
-_MOTIF_STRANDS[tuple(SPLICE_MOTIFS.T)] = 1
-_MOTIF_STRANDS[tuple(np.array([reverse_complement(motif) for motif in SPLICE_MOTIFS]).T)] = -1
 
 
 def read_tracks(items: Sequence[FilePath], genome: Genome, code: GeneticCode, threads: int) -> dict[str, Track]:
@@ -59,11 +57,11 @@ def read_tracks(items: Sequence[FilePath], genome: Genome, code: GeneticCode, th
     for name, path in map(split_name, items):
         if name in (ALIGNMENT, MASK, INFORMANT_GENES):
             raise InputError(f"a track cannot be called {name}", path)
-        if is_fasta(source := Source(path)):
-            check_not_nucleotides(source)
+        if holds_proteins(source := Source(path)):
             proteins[name or PROTEINS].append(source)
         else:
-            _Loader(genome, groups[None if name in KINDS else name], path).load(_batches(source, genome, code))
+            batches = align(source, genome, threads) if holds_reads(source) else _batches(source, genome, code)
+            _Loader(genome, groups[None if name in KINDS else name], path).load(batches)
     tracks = {}
     for name, by_kind in groups.items():
         for rank, kind in enumerate(sorted(by_kind, key=KINDS.index)):
@@ -73,6 +71,7 @@ def read_tracks(items: Sequence[FilePath], genome: Genome, code: GeneticCode, th
                 note = "track %s: left out %d introns over %d bases long, each under %d better ones"
                 log.info(note, label, count, LONG_INTRON, MAX_STACKED)
             track.measure_depth()
+            track.chains = corrected(track.chains, track.records, genome, label)
         if name and not by_kind:
             tracks[name] = Track("", genome.store, genome.size)
     for name, sources in proteins.items():
@@ -126,13 +125,17 @@ class _Loader:
         self.unknown: dict[str, None] = {}
         self.held: dict[str, list[np.ndarray]] = defaultdict(list)
         self.sites: dict[str, np.ndarray] = defaultdict(lambda: np.empty(0, RECORD))
+        self.chains = ChainPool(genome)
+        self.strandedness: Strandedness | None = None
 
     def load(self, batches: Iterable[RecordBatch]) -> None:
         for batch in batches:
             if len(batch.records):
                 if batch.kind not in self.tracks:
                     self.tracks[batch.kind] = Track(batch.kind, self.genome.store, self.genome.size)
-                self.held[batch.kind].append(self._placed(batch))
+                if batch.oriented and not self.strandedness:
+                    self.strandedness = Strandedness(self.genome, self.path)
+                self.held[batch.kind].append(self._placed(self.chains.take(batch)))
                 if sum(map(len, self.held[batch.kind])) >= max(HELD, len(self.sites[batch.kind])):
                     self._flush(batch.kind)
         for kind in list(self.held):
@@ -140,12 +143,14 @@ class _Loader:
         self._report()
         for kind, sites in self.sites.items():
             self.tracks[kind].add_sites(self._oriented(sites, kind))
+        if TRANSCRIPTS in self.sites:
+            self.tracks[TRANSCRIPTS].chains += self.chains
 
     def _placed(self, batch: RecordBatch) -> np.ndarray:
         """The records that fit the genome, at their addresses."""
         used = np.flatnonzero(np.bincount(batch.sequences))
         names = [batch.names[index] for index in used.tolist()]
-        offsets, lengths = np.zeros((2, used[-1] + 1), np.int64)
+        offsets, lengths = np.zeros((2, used.max(initial=0) + 1), np.int64)
         offsets[used] = [self.genome.offsets.get(name, 0) for name in names]
         lengths[used] = [self.genome.lengths.get(name, 0) for name in names]
         self.unknown.update((name, None) for name in names if name not in self.genome.lengths)
@@ -161,6 +166,8 @@ class _Loader:
     def _flush(self, kind: str) -> None:
         records = np.concatenate([np.empty(0, RECORD), *self.held.pop(kind)])
         self.tracks[kind].matched += len(records)
+        if self.strandedness:
+            self.strandedness.orient(records)
         self.tracks[kind].add_levels(records)
         sites = records.compress(~np.isin(records["hint"], LEVELS, kind="sort"))
         self.sites[kind] = pooled(np.concatenate([self.sites[kind], sites]))
@@ -170,8 +177,7 @@ class _Loader:
         is_intron = sites["hint"] == Hint.INTRON
         introns = sites[is_intron]
         length = introns["end"] - introns["start"]
-        places = introns["start"], introns["start"] + 1, np.maximum(introns["end"] - 2, 0), introns["end"] - 1
-        motif = _MOTIF_STRANDS[tuple(unpack_bases(self.genome.store.gather(np.concatenate(places))).reshape(4, -1))]
+        motif = motif_strands(introns, self.genome)
         overruled = motif != 0 if kind == TRANSCRIPTS else introns["strand"] == 0
         introns["strand"] = np.where(overruled, motif, introns["strand"])
         real = (length >= np.where(motif, MIN_INTRON, MAX_DELETION)) & (introns["value"] > 0)

@@ -5,6 +5,7 @@ summed into the store.
 """
 
 import math
+from bisect import bisect_left
 from collections.abc import Iterator
 from itertools import product
 
@@ -14,10 +15,8 @@ from phylocrf.compiled import kernel
 from phylocrf.dataset.store import NEAR, SLAB, Store
 from phylocrf.formats.evidence.records import CODING_COPIES, TRANSCRIPTS
 from phylocrf.genome.intervals import runs
-from phylocrf.genome.region import RECORD, Evidence, Hint
+from phylocrf.genome.region import LEVELS, RECORD, Chain, Evidence, Hint
 
-LEVELS = (Hint.COVERAGE.value, Hint.NUMBER.value)
-"""The hints that are summed base by base."""
 LONG_INTRON, MAX_STACKED = 1000, 32
 """At most so many long introns are kept over any base. Each costs the lattice time, and no real gene has as many."""
 _WIDTH = np.dtype(np.float32).itemsize
@@ -32,6 +31,8 @@ class Track:
         """How many records were read that lie on the genome."""
         self.records = np.empty(0, RECORD)
         """In order of start."""
+        self.chains: list[Chain] = []
+        """In order of start."""
         self.depth = 1.0
         self._store, self._size = store, size
         self._planes: dict[tuple[int, int], int] = {}
@@ -39,7 +40,7 @@ class Track:
         self._starts = self._reach = np.empty(0, np.int64)
 
     def add_levels(self, records: np.ndarray) -> None:
-        """Add the COVERAGE and NUMBER records among these."""
+        """Add those of these records that are LEVELS."""
         hints, strands = records["hint"].copy(), records["strand"].copy()
         for key in product(LEVELS, (-1, 0, 1)):
             chosen = np.flatnonzero((hints == key[0]) & (strands == key[1]))
@@ -78,16 +79,25 @@ class Track:
     def evidence(self, addresses: np.ndarray, lengths: np.ndarray, places: np.ndarray) -> Evidence:
         """For the pieces of a region, which begin at `addresses` in the genome and at `places` in the region."""
         parts = [self._sites(addresses, addresses + lengths, places - addresses)]
-        for (hint, strand), plane in sorted(self._planes.items()):
-            levels = np.zeros((places + lengths).max(initial=0), np.float32)
-            for address, length, place in zip(addresses.tolist(), lengths.tolist(), places.tolist(), strict=True):
-                self._store.read_into(plane + address * _WIDTH, levels[place : place + length].view(np.uint8))
-            records = runs(levels, 0, hint, strand)
+        pieces = list(zip(addresses.tolist(), lengths.tolist(), places.tolist(), strict=True))
+        planes = {key: np.zeros((places + lengths).max(initial=0), np.float32) for key in self._planes}
+        for (key, levels), (address, length, place) in product(planes.items(), pieces):
+            self._store.read_into(self._planes[key] + address * _WIDTH, levels[place : place + length].view(np.uint8))
+        for key in [key for key in planes if key[0] == Hint.STRANDED]:
+            planes[Hint.COVERAGE, 0] = planes[key] + planes.get((Hint.COVERAGE, 0), 0)
+        for key in sorted(planes):
+            records = runs(planes[key], 0, *key)
             parts.append(records[records["value"] != 0])
-        return Evidence(self.kind, self.depth, np.concatenate(parts))
+        chains = (chain for piece in pieces for chain in self._chains(*piece))
+        return Evidence(self.kind, self.depth, np.concatenate(parts), tuple(chains))
+
+    def _chains(self, address: int, length: int, place: int) -> Iterator[Chain]:
+        first, last = (bisect_left(self.chains, (at,)) for at in (address, address + length))
+        return (chain.moved(place - address) for chain in self.chains[first:last] if chain.end <= address + length)
 
     def content(self) -> Iterator[bytes]:
         yield self.records.tobytes()
+        yield from (repr(chain).encode() for chain in self.chains)
         for key, plane in sorted(self._planes.items()):
             yield repr(key).encode()
             yield from (chunk.tobytes() for chunk in self._store.chunks(plane, self._size * _WIDTH))

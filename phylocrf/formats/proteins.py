@@ -32,9 +32,13 @@ def is_fasta(source: Source) -> bool:
     return next((line for line in source.first_lines() if line.strip()), "").startswith(">")
 
 
-def check_not_nucleotides(source: Source) -> None:
+def holds_proteins(source: Source) -> bool:
     letters = "".join(line.strip() for line in source.first_lines()[:_SAMPLE] if not line.startswith(">")).upper()
-    if sum(map(letters.count, "ACGTUN")) > _NUCLEOTIDES * len(letters):
+    return is_fasta(source) and sum(map(letters.count, "ACGTUN")) <= _NUCLEOTIDES * len(letters)
+
+
+def check_not_nucleotides(source: Source) -> None:
+    if not holds_proteins(source):
         problem = "this FASTA file holds nucleotides, and only proteins are searched"
         raise InputError(f"{problem}: align transcripts to the genome, and give the BAM, PSL or GFF3", source.path)
 

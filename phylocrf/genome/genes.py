@@ -1,10 +1,16 @@
 """Genes and their coding transcripts. Coordinates are 0-based and half-open, on the plus strand."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any, NamedTuple
 
 Interval = tuple[int, int]
+
+
+def between(exons: Sequence[Interval]) -> tuple[Interval, ...]:
+    """The introns of these exons."""
+    return tuple((left[1], right[0]) for left, right in pairwise(exons))
 
 
 @dataclass(frozen=True)
@@ -33,6 +39,10 @@ class Transcript:
     """How many introns the evidence holds, or None without evidence."""
     utrs: tuple[Interval, ...] = ()
     """The untranslated parts of its exons, left to right. `start` and `end` leave them out."""
+    reads: int | None = None
+    """The long reads that show its introns, or else the reads of its weakest junction. None without either."""
+    share: float | None = None
+    """Of its gene's expression, where the gene has several isoforms and reads tell them apart."""
 
     @property
     def start(self) -> int:
@@ -44,7 +54,21 @@ class Transcript:
 
     @property
     def introns(self) -> tuple[Interval, ...]:
-        return tuple((left[1], right[0]) for left, right in pairwise(self.exons))
+        return between(self.exons)
+
+    @property
+    def whole_exons(self) -> tuple[Interval, ...]:
+        """The exons with their untranslated parts, left to right."""
+        whole: list[Interval] = []
+        for start, end in sorted(self.exons + self.utrs):
+            whole.append((whole.pop()[0] if self.utrs and whole and whole[-1][1] == start else start, end))
+        return tuple(whole)
+
+    @property
+    def extent(self) -> Interval:
+        """From end to end, with the UTRs."""
+        parts = self.exons + self.utrs
+        return min(parts)[0], max(parts)[1]
 
     @property
     def coding_length(self) -> int:
@@ -56,8 +80,14 @@ class Transcript:
 
     def moved(self, sequence: str, offset: int, **changes: Any) -> "Transcript":
         """The same transcript in other coordinates, and with any other `changes`."""
-        exons = tuple((start + offset, end + offset) for start, end in self.exons)
-        return replace(self, sequence=sequence, exons=exons, **changes)
+        exons, utrs = (tuple((a + offset, b + offset) for a, b in parts) for parts in (self.exons, self.utrs))
+        return replace(self, sequence=sequence, exons=exons, utrs=utrs, **changes)
+
+    def within(self, exons: Sequence[Interval]) -> "Transcript":
+        """With the parts of these exons that lie beyond its coding ends as its UTRs."""
+        left = ((start, min(end, self.start)) for start, end in exons if start < self.start)
+        right = ((max(start, self.end), end) for start, end in exons if end > self.end)
+        return replace(self, utrs=(*left, *right))
 
 
 class Counterpart(NamedTuple):
@@ -97,3 +127,9 @@ class Gene:
     @property
     def end(self) -> int:
         return max(transcript.end for transcript in self.transcripts)
+
+    @property
+    def extent(self) -> Interval:
+        """From end to end, with the UTRs."""
+        starts, ends = zip(*(transcript.extent for transcript in self.transcripts), strict=True)
+        return min(starts), max(ends)

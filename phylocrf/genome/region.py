@@ -44,10 +44,31 @@ class Hint(IntEnum):
     ACCEPTOR = 6
     NUMBER = 7
     """Bases at which a numeric track has `value`."""
+    STRANDED = 8
+    """The part of the COVERAGE that a stranded library shows to be of this strand."""
+    CHAIN = 9
+    """From a reader only: a long alignment, whose introns are the last `value` INTRON records before this one."""
 
+
+LEVELS = (Hint.COVERAGE.value, Hint.NUMBER.value, Hint.STRANDED.value)
+"""The hints that are summed base by base."""
 
 RECORD = np.dtype([("start", "i8"), ("end", "i8"), ("hint", "u1"), ("strand", "i1"), ("value", "f4")])
 """One record of evidence. `strand` is 1, -1, or 0 if unknown."""
+
+
+class Chain(NamedTuple):
+    """The long reads or assembled transcripts that have the same introns. Its ends are the means of theirs."""
+
+    start: int
+    end: int
+    introns: tuple[tuple[int, int], ...]
+    strand: int
+    reads: int
+
+    def moved(self, offset: int) -> "Chain":
+        introns = tuple((start + offset, end + offset) for start, end in self.introns)
+        return self._replace(start=self.start + offset, end=self.end + offset, introns=introns)
 
 
 @dataclass(frozen=True)
@@ -60,6 +81,8 @@ class Evidence:
     """A typical read count over the whole track, in proportion to the library's size. 1 for other kinds."""
     records: np.ndarray
     """Each RECORD that overlaps a piece. Coding and covered intervals are clipped to it; an intron is kept if whole."""
+    chains: tuple[Chain, ...] = ()
+    """Those that lie whole in a piece."""
 
 
 @dataclass(frozen=True)

@@ -23,6 +23,7 @@ class Decoding:
     threshold: float = 0.4
     """Posterior decoding takes an exon that is likelier than this, if a legal gene can hold it."""
     isoforms: bool = False
+    utrs: bool = True
     coding_probability: bool = False
     min_protein_length: int = 30
 

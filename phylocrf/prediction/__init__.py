@@ -85,6 +85,7 @@ def predict_dataset(
     decode: Literal["viterbi", "posterior"] | None = None,
     min_probability: float = 0.0,
     isoforms: bool = False,
+    utrs: bool = True,
     posteriors: bool = False,
     prefix: str = "g",
     min_protein_length: int = Decoding.min_protein_length,
@@ -109,7 +110,9 @@ def predict_dataset(
     min_probability
         Transcripts with a lower score are left out.
     isoforms
-        Add other likely transcripts of each gene.
+        Add other likely transcripts of each gene. Those that long reads show are always given.
+    utrs
+        Add the untranslated regions that reads or transcripts show.
     posteriors
         Keep each base's coding probability.
     prefix
@@ -143,6 +146,7 @@ def predict_dataset(
     decoding = Decoding(
         decode or Decoding.method,
         isoforms=isoforms,
+        utrs=utrs,
         coding_probability=posteriors,
         min_protein_length=min_protein_length,
     )

@@ -107,8 +107,9 @@ def _genic(stretch: WindowCalls) -> list[Interval]:
     extents = [[gene.start, gene.end] for gene, _ in stretch.calls]
     if extents and _is_open(stretch.calls[0].gene, "left"):
         extents[0][0] = stretch.span.start
-    if extents and _is_open(stretch.calls[-1].gene, "right"):
-        extents[-1][1] = stretch.span.end
+    last = max(range(len(extents)), key=lambda index: extents[index][1], default=0)
+    if extents and _is_open(stretch.calls[last].gene, "right"):
+        extents[last][1] = stretch.span.end
     return [(start, end) for start, end in extents]
 
 

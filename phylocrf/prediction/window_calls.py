@@ -22,7 +22,7 @@ class Call(NamedTuple):
 class WindowCalls(NamedTuple):
     span: Span
     calls: list[Call]
-    """In order, without overlaps."""
+    """In order of start. With reads, one gene may lie in another."""
     coding: bytes = b""
     """For each base the coding probability of the plus and of the minus strand. Empty unless it was asked for."""
 

@@ -20,6 +20,7 @@ from phylocrf.genome.windows import Batch
 from phylocrf.model.decoding import Decoding
 from phylocrf.model.gene_model import GeneModel
 from phylocrf.prediction.fragments import without_fragments
+from phylocrf.prediction.transcripts import whole_transcripts
 from phylocrf.prediction.window_calls import Call, WindowCalls, pack, quantised, unpack
 from phylocrf.version import __version__
 
@@ -40,7 +41,8 @@ def parse_region(model: GeneModel, decoding: Decoding, region: Region, inputs: f
     windows = [
         WindowCalls(span, [], coding[2 * a : 2 * b]) for span, a, b in zip(region.spans, starts, ends, strict=True)
     ]
-    for gene in without_fragments(parse.genes, region, decoding.min_protein_length):
+    genes = list(without_fragments(parse.genes, region, decoding.min_protein_length))
+    for gene in whole_transcripts(genes, model, region, inputs, decoding):
         piece = bisect_right(starts, gene.start) - 1
         span = region.spans[piece]
         moved = tuple(transcript.moved(span.sequence, span.start - starts[piece]) for transcript in gene.transcripts)

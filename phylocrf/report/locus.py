@@ -12,7 +12,9 @@ from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 from scipy.ndimage import uniform_filter1d
 
 from phylocrf.genome.genes import Gene, Transcript
-from phylocrf.genome.region import BASE_BITS, GAP, Hint, N, Region, Span
+from phylocrf.genome.intervals import paint_sum
+from phylocrf.genome.overlaps import meet
+from phylocrf.genome.region import BASE_BITS, GAP, RECORD, Hint, N, Region, Span
 from phylocrf.report.style import BLUE, FAINT, GREEN, GREY, INK, ORANGE, WIDTH, styled
 
 _STRAND_COLOURS = {"+": BLUE, "-": ORANGE}
@@ -52,7 +54,8 @@ def draw_locus(locus: Locus) -> Figure:
     informants = locus.informants[:_MAX_INFORMANTS]
     heights = [1.9 * max(1, len(rows)) for rows in tracks.values()] + [4.0]
     heights += [6.0] * (locus.coding_scores is not None) + [len(informants)] * bool(informants)
-    heights += [4.0] * bool(len(junctions))
+    coverage = _coverage(locus.region)
+    heights += [4.0] * bool(coverage.any()) + [4.0] * bool(len(junctions))
     figure = Figure(figsize=(WIDTH, 0.65 + _ROW_INCHES * sum(heights) + 0.1 * len(heights)))
     axes = iter(figure.subplots(len(heights), sharex=True, height_ratios=heights))
 
@@ -63,6 +66,8 @@ def draw_locus(locus: Locus) -> Figure:
         _draw_frames(_track(next(axes), "phylogenetic\ncoding score\nby frame"), locus.coding_scores, span)
     if informants:
         _draw_informants(_track(next(axes), "identity"), locus.region, informants)
+    if coverage.any():
+        _draw_coverage(_track(next(axes), "coverage"), coverage, span)
     if len(junctions):
         _draw_junctions(_track(next(axes), "junctions"), junctions, span)
 
@@ -88,10 +93,10 @@ def _track(axes: Axes, name: str) -> Axes:
 def _rows(genes: Sequence[Gene], span: Span) -> list[list[Transcript]]:
     """The transcripts in view, each in the first row that has room for it."""
     here = [gene for gene in genes if gene.sequence == span.sequence]
-    shown = [t for gene in here for t in gene.transcripts if t.start < span.end and span.start < t.end]
+    shown = [t for gene in here for t in gene.transcripts if meet(t.extent, (span.start, span.end))]
     rows: list[list[Transcript]] = []
-    for transcript in sorted(shown, key=lambda transcript: transcript.start):
-        row = next((row for row in rows if row[-1].end <= transcript.start), None)
+    for transcript in sorted(shown, key=lambda transcript: transcript.extent):
+        row = next((row for row in rows if row[-1].extent[1] <= transcript.extent[0]), None)
         if row is None:
             rows.append(row := [])
         row.append(transcript)
@@ -106,9 +111,10 @@ def _draw_genes(axes: Axes, rows: list[list[Transcript]], span: Span) -> None:
     for level, row in enumerate(rows):
         for transcript in row:
             colour, plus = _STRAND_COLOURS[transcript.strand], transcript.strand == "+"
-            axes.plot([transcript.start, transcript.end], [level, level], color=colour, linewidth=0.8)
-            boxes = [(start, end - start) for start, end in transcript.exons]
-            axes.broken_barh(boxes, (level - 0.2, 0.4), color=colour, linewidth=0.4)
+            axes.plot(transcript.extent, [level, level], color=colour, linewidth=0.8)
+            for parts, height in ((transcript.exons, 0.4), (transcript.utrs, 0.18)):
+                boxes = [(start, end - start) for start, end in parts]
+                axes.broken_barh(boxes, (level - height / 2, height), color=colour, linewidth=0.4)
             left, right = max(transcript.start, span.start), min(transcript.end, span.end)
             if labelled and min(right - span.start, span.end - left) > (span.end - span.start) / 9:
                 label = transcript.name + ("" if transcript.score is None else f" (score {transcript.score:.2f})")
@@ -150,12 +156,26 @@ def _draw_informants(axes: Axes, region: Region, names: Sequence[str]) -> None:
     axes.set_yticks(range(len(names)), names)
 
 
+def _transcribed(region: Region, hint: Hint) -> np.ndarray:
+    tracks = (track.records for track in region.evidence.values() if track.kind == "transcripts")
+    records = np.concatenate([np.empty(0, RECORD), *tracks])
+    return records[records["hint"] == hint.value]
+
+
+def _coverage(region: Region) -> np.ndarray:
+    records = _transcribed(region, Hint.COVERAGE)
+    return paint_sum(len(region), records["start"], records["end"], records["value"])
+
+
+def _draw_coverage(axes: Axes, coverage: np.ndarray, span: Span) -> None:
+    """On a logarithmic scale."""
+    depth = _binned(coverage)
+    axes.stairs(np.log1p(depth), np.linspace(span.start, span.end, len(depth) + 1), fill=True, color=GREY, alpha=0.6)
+    axes.set_yticks([np.log1p(depth.max())], [f"{np.ceil(depth.max()):,.0f} reads"])
+
+
 def _junctions(region: Region) -> np.ndarray:
-    tracks = [track.records for track in region.evidence.values() if track.kind == "transcripts"]
-    if not tracks:
-        return np.empty(0)
-    records = np.concatenate(tracks)
-    return np.sort(records[records["hint"] == Hint.INTRON.value], order="value")[-_MAX_JUNCTIONS:]
+    return np.sort(_transcribed(region, Hint.INTRON), order="value")[-_MAX_JUNCTIONS:]
 
 
 def _draw_junctions(axes: Axes, junctions: np.ndarray, span: Span) -> None:

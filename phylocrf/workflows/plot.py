@@ -10,8 +10,10 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from phylocrf.dataset import BySpecies, Dataset, Paths, as_paths
+from phylocrf.dataset.annotation import reconcile
 from phylocrf.errors import InputError
 from phylocrf.formats.files import FilePath, atomic, check_outputs
+from phylocrf.formats.genes.read import read_genes
 from phylocrf.genome.genes import Gene, Transcript
 from phylocrf.genome.region import ALIGNMENT, Span
 from phylocrf.genome.windows import resolve
@@ -92,13 +94,17 @@ def plot(
         span = resolve(region, dataset.lengths)
         if span.end - span.start > MAX_WIDTH:
             raise InputError(f"region {region}: at most {MAX_WIDTH:,} bases can be drawn")
-        reference = {"reference": dataset.read_genes(genes, model.code)} if genes else {}
+        reference = {"reference": _reference(genes, dataset, model)} if genes else {}
         locus = look_at(fitting, dataset, span, threads, force)
     figure = draw_locus(replace(locus, genes={**reference, **locus.genes}))
     if output:
         with atomic(output) as draft:
             draft.write_bytes(rendered(figure, extension))
     return figure
+
+
+def _reference(path: FilePath, dataset: Dataset, model: GeneModel) -> list[Gene]:
+    return reconcile(read_genes(path, dataset.lengths, utrs=True), dataset.genome, model.code, path)
 
 
 def look_at(model: GeneModel, dataset: Dataset, span: Span, threads: int | None, force: bool = True) -> Locus:

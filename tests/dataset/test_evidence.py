@@ -201,7 +201,7 @@ def test_records_that_miss_the_genome_are_counted(load, caplog):
         (EVIDENCE["sam"] + "r\t0\tchr1\t5\t0\t5Q\t*\n", "line 8: expected a SAM row"),
         ("chr1 0 5 1\nchr1 9 7 1\n", "line 2: expected a bedGraph row"),
         (table(*(("chr1", start, start + 41, 0, 0, 0, 1, 0, 9) for start in range(1, 40))), "shifted"),
-        (">chr1\nACGT\n", "holds nucleotides"),
+        (">chr1\nACGT\n", "short reads, of up to 4 bases: align them with STAR"),
         (b"\x26\xfc\x8f\x88" + b"\0" * 9, "bigWig file is damaged"),
     ],
     ids=range(8),

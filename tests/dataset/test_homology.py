@@ -227,9 +227,7 @@ def test_no_hit_is_a_warning(searched, caplog):
     assert "0 of 1 proteins" in caplog.text
 
 
-def test_other_fasta_files_are_refused(searched):
-    with pytest.raises(InputError, match="holds nucleotides"):
-        searched(LOCUS, f">t\n{CODING}\n")
+def test_a_faulty_protein_is_refused(searched):
     with pytest.raises(InputError, match=r"proteins\.faa\.gz, line 3: expected a protein, and found '7'"):
         searched(LOCUS, f">p\n{PROTEIN}\nMK7\n")
 

@@ -48,7 +48,7 @@ def choose_reader(source: Source) -> Reader | None:
         return bed.read_bedgraph
     if re.match(r"..a99.\+.", shape) or lines[0].startswith(EXONERATE_LOG):
         return _choose_gff(source)
-    known = "protein FASTA, GFF, GTF, GenBank, EMBL, PSL, BED12, SJ.out.tab, SAM, BAM, CRAM, bedGraph, wiggle or bigWig"
+    known = "FASTA, FASTQ, GFF, GTF, GenBank, EMBL, PSL, BED12, SJ.out.tab, SAM, BAM, CRAM, bedGraph, wiggle or bigWig"
     raise InputError(f"expected evidence as {known}, and the first row is {lines[0][:100]!r}", source.path)
 
 

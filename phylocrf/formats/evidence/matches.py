@@ -4,7 +4,7 @@ import logging
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from phylocrf.formats.evidence.records import (
     GENES,
@@ -67,11 +67,15 @@ def read_matches(source: Source) -> Iterator[RecordBatch]:
         log.info("%s: left out %d rows of repeats", source.path, repeats)
     for kind in (TRANSCRIPTS, GENES):
         chosen = (_records(*key[:2], match) for key, match in matches.items() if match.kind == kind)
-        yield from in_batches(kind, (record for records in chosen for record in records))
+        batches = in_batches(kind, (record for records in chosen for record in records))
+        yield from (replace(batch, assembled=True) for batch in batches)
 
 
 def _records(sequence: str, strand: str, match: _Match) -> Iterator[EvidenceRecord]:
     """A protein's blocks are coding, in an unknown phase."""
     sign, is_protein = STRANDS.get(strand, 0), match.kind == GENES
     for record in spliced(sequence, sorted(match.parts or match.rows), sign):
-        yield (*record[:3], Hint.CODING, sign, -1) if is_protein and record[3] == Hint.COVERAGE else record
+        if not is_protein or record[3] == Hint.INTRON:
+            yield record
+        elif record[3] == Hint.COVERAGE:
+            yield *record[:3], Hint.CODING, sign, -1

@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice, pairwise
+from itertools import islice
 
 import numpy as np
 
 from phylocrf.errors import InputError
 from phylocrf.formats.files import FilePath
 from phylocrf.formats.tables import MAX_COORDINATE, is_data
-from phylocrf.genome.genes import Interval
+from phylocrf.genome.genes import Interval, between
 from phylocrf.genome.region import RECORD, Hint
 
 TRANSCRIPTS, GENES, NUMBERS = KINDS = ("transcripts", "genes", "numbers")
@@ -17,6 +17,8 @@ STRANDS = {"+": 1, "-": -1}
 MAX_VALUE = 1e30
 """Sums of such values still fit a float32."""
 BATCH = 1 << 16
+LONG_READ = 302
+"""Aligned bases. Illumina's longest reads have 301."""
 CODING_COPIES = 2
 """A CODING record's value is its phase, so its count is its number of copies. Sensors tell only none, one and more."""
 
@@ -31,6 +33,10 @@ class RecordBatch:
     sequences: np.ndarray
     """For each record, an index into `names`."""
     records: np.ndarray
+    oriented: bool = False
+    """Whether the strand of COVERAGE is only the way that a read, or its first mate, points."""
+    assembled: bool = False
+    """Whether each alignment is a transcript that was put together from many reads."""
 
 
 def in_batches(kind: str, records: Iterable[EvidenceRecord]) -> Iterator[RecordBatch]:
@@ -64,11 +70,13 @@ def count(text: str) -> float:
     return value
 
 
-def spliced(sequence: str, blocks: Sequence[Interval], strand: int) -> Iterator[EvidenceRecord]:
+def spliced(sequence: str, blocks: Sequence[Interval], strand: int, direction: int = 0) -> Iterator[EvidenceRecord]:
     """The records of one aligned transcript. Each gap is an intron, until the genome shows it to be a deletion."""
     for start, end in blocks:
         if end != start:
-            yield sequence, start, end, Hint.COVERAGE, 0, 1
-    for (_, start), (end, _) in pairwise(blocks):
-        if end > start:
-            yield sequence, start, end, Hint.INTRON, strand, 1
+            yield sequence, start, end, Hint.COVERAGE, direction, 1
+    gaps = [(start, end) for start, end in between(blocks) if end > start]
+    for start, end in gaps:
+        yield sequence, start, end, Hint.INTRON, strand, 1
+    if gaps and sum(end - start for start, end in blocks) >= LONG_READ:
+        yield sequence, blocks[0][0], blocks[-1][1], Hint.CHAIN, strand, len(gaps)

@@ -3,6 +3,7 @@
 import logging
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import chain
 from typing import Any
 
@@ -11,6 +12,7 @@ import numpy as np
 from phylocrf.compiled import kernel
 from phylocrf.errors import InputError
 from phylocrf.formats.evidence.records import (
+    LONG_READ,
     STRANDS,
     TRANSCRIPTS,
     EvidenceRecord,
@@ -29,7 +31,7 @@ BAM_MAGIC = b"BAM\1"
 CIGAR = re.compile(r"\*|(\d+[MIDNSHP=X])+")
 MAX_HEADER = 1 << 30
 
-_REVERSED = 0x10
+_REVERSED, _SECOND_MATE = 0x10, 0x80
 _UNUSED = 0x4 | 0x100 | 0x200
 """Unmapped, secondary or failed."""
 _STEP = re.compile(r"(\d+)([MDN=X])")
@@ -47,11 +49,11 @@ _XS, _TS, _CG = (int.from_bytes(tag, "little") for tag in (b"XSA", b"tsA", b"CGB
 _WIDTHS = np.zeros(256, np.int64)
 _WIDTHS[list(b"AcCsSiIf")] = 1, 1, 1, 2, 2, 4, 4, 4
 _ARRAY, _PLUS, _MINUS = b"B+-"
-_INTRON, _COVERAGE = int(Hint.INTRON), int(Hint.COVERAGE)
+_INTRON, _COVERAGE, _CHAIN = int(Hint.INTRON), int(Hint.COVERAGE), int(Hint.CHAIN)
 
 
 def read_sam(source: Source) -> Iterator[RecordBatch]:
-    return _read_rows((line for line in source.lines() if not line[1].startswith("@")), source.path)
+    return read_rows((line for line in source.lines() if not line[1].startswith("@")), source.path)
 
 
 def read_cram(source: Source) -> Iterator[RecordBatch]:
@@ -61,12 +63,12 @@ def read_cram(source: Source) -> Iterator[RecordBatch]:
     try:
         pysam.samtools.quickcheck("-u", f"/dev/fd/{copy.fileno()}")
         with pysam.AlignmentFile(source.seekable(), "rc", check_sq=False, format_options=_CRAM_OPTIONS) as reads:
-            yield from _read_rows(enumerate((read.to_string() for read in reads), 1), source.path)
+            yield from read_rows(enumerate((read.to_string() for read in reads), 1), source.path)
     except (OSError, ValueError, pysam.SamtoolsError):
         raise InputError("the CRAM file is damaged or cut short", source.path) from None
 
 
-def _read_rows(lines: Iterable[tuple[int, str]], path: FilePath) -> Iterator[RecordBatch]:
+def read_rows(lines: Iterable[tuple[int, str]], path: FilePath) -> Iterator[RecordBatch]:
     unused = 0
 
     def parse(line: str) -> Iterator[EvidenceRecord]:
@@ -87,9 +89,11 @@ def _read_rows(lines: Iterable[tuple[int, str]], path: FilePath) -> Iterator[Rec
         strand = 0
         if len(edges) > 2 and (tag := _STRAND_TAG.search(rest)):
             strand = STRANDS[tag[2]] * (-1 if tag[1] == "ts" and int(flag) & _REVERSED else 1)
-        yield from spliced(sequence, list(zip(edges[::2], edges[1::2], strict=True)), strand)
+        direction = 1 if bool(int(flag) & _REVERSED) == bool(int(flag) & _SECOND_MATE) else -1
+        yield from spliced(sequence, list(zip(edges[::2], edges[1::2], strict=True)), strand, direction)
 
-    yield from in_batches(TRANSCRIPTS, parse_table(lines, parse, "a SAM row with a position and a CIGAR", path))
+    for batch in in_batches(TRANSCRIPTS, parse_table(lines, parse, "a SAM row with a position and a CIGAR", path)):
+        yield replace(batch, oriented=True)
     if unused:
         log.info(_LEFT_OUT, path, unused)
 
@@ -106,7 +110,7 @@ def read_bam(source: Source) -> Iterator[RecordBatch]:
         if used < 0:
             raise InputError("the BAM file is damaged", source.path)
         held, unused = held[used:], unused + skipped
-        yield RecordBatch(TRANSCRIPTS, names, sequences[:count].copy(), records[:count].copy())
+        yield RecordBatch(TRANSCRIPTS, names, sequences[:count].copy(), records[:count].copy(), oriented=True)
     if held:
         raise InputError("the BAM file is cut short", source.path)
     if unused:
@@ -202,18 +206,22 @@ def _decode(
         if flag & _UNUSED or sequence >= known or not steps:
             unused += 1
             continue
-        first, position, strand = count, start, 0
+        first, left, position, strand, introns, skipped = count, start, start, 0, 0, 0
+        direction = 1 if bool(flag & _REVERSED) == bool(flag & _SECOND_MATE) else -1
         for step in range(steps):
             code = _number(data, cigar + 4 * step, 4)
             length = (code >> 4) * (_ADVANCING >> (code & 15) & 1)
             if code & 15 == _SKIP:
                 if count == first:
                     strand = _tagged_strand(data, tags, end, widths, flag)
-                count = _add_record(records, count, start, position, _COVERAGE, 0)
+                count = _add_record(records, count, start, position, _COVERAGE, direction)
                 count = _add_record(records, count, position, position + length, _INTRON, strand)
-                start = position + length
+                start, introns, skipped = position + length, introns + (length > 0), skipped + length
             position += length
-        count = _add_record(records, count, start, position, _COVERAGE, 0)
+        count = _add_record(records, count, start, position, _COVERAGE, direction)
+        if introns and position - left - skipped >= LONG_READ:
+            count = _add_record(records, count, left, position, _CHAIN, strand)
+            records[count - 1].value = introns
         for index in range(first, count):
             sequences[index] = sequence
     return at, count, unused

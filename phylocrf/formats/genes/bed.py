@@ -38,7 +38,7 @@ def coding_part(fields: list[str]) -> Transcript | None:
     return Transcript(fields[0], fields[5], exons, name=fields[3]) if exons and fields[5] in ("+", "-") else None
 
 
-def read_bed(source: Source, left_out: Counter[str]) -> Iterator[Transcript]:
+def read_bed(source: Source, left_out: Counter[str], utrs: bool) -> Iterator[Transcript]:
     for number, line in source.lines():
         if is_data(line):
             try:
@@ -46,7 +46,7 @@ def read_bed(source: Source, left_out: Counter[str]) -> Iterator[Transcript]:
             except (ValueError, LookupError):
                 raise InputError(f"expected {ROW}", source.path, number) from None
             if transcript:
-                yield transcript
+                yield transcript.within(sorted(blocks(columns(line)))) if utrs else transcript
             else:
                 left_out["with no coding part or no strand"] += 1
 
@@ -55,10 +55,11 @@ def format_gene(gene: Gene) -> str:
     """A row for each transcript. The score is its probability times 1000."""
     rows = []
     for name, transcript in named_transcripts(gene):
-        span = transcript.start, transcript.end
-        sizes = "".join(f"{end - start}," for start, end in transcript.exons)
-        starts = "".join(f"{start - transcript.start}," for start, _ in transcript.exons)
+        span, exons = transcript.extent, transcript.whole_exons
+        sizes = "".join(f"{end - start}," for start, end in exons)
+        starts = "".join(f"{start - span[0]}," for start, _ in exons)
         score = round(1000 * (transcript.score or 0))
         head = transcript.sequence, *span, escape(name), score, transcript.strand
-        rows.append("\t".join(map(str, (*head, *span, 0, len(transcript.exons), sizes, starts))) + "\n")
+        thick = transcript.start, transcript.end
+        rows.append("\t".join(map(str, (*head, *thick, 0, len(exons), sizes, starts))) + "\n")
     return "".join(rows)

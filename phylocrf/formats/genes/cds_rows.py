@@ -86,10 +86,10 @@ class _Draft:
 
 
 def read_gff(
-    source: Source, left_out: Counter[str], irregular: Counter[str]
+    source: Source, left_out: Counter[str], irregular: Counter[str], utrs: bool
 ) -> Iterator[tuple[str, Title, Transcript]]:
     """Each coding transcript after its gene's name and title. Counts those left out or irregular, by reason."""
-    drafts, parents = _collect(source)
+    drafts, parents, exons = _collect(source, utrs)
     _check_ids(drafts, source)
     strands = Counter((sequence, name) for sequence, name, _ in drafts)
     curated = any(draft.source in _WORMBASE_CURATED for draft in drafts.values())
@@ -111,7 +111,7 @@ def read_gff(
             for cistron, transcript, irregularity in _transcripts(sequence, name, strand, draft):
                 irregular.update([irregularity] if irregularity else [])
                 scored = replace(transcript, score=mrna.score, supported_introns=mrna.supported_introns)
-                yield cistron or gene, title, scored
+                yield cistron or gene, title, scored.within(sorted(exons.get((sequence, name), ())))
 
 
 def _check_ids(drafts: dict[tuple[str, str, str], _Draft], source: Source) -> None:
@@ -135,13 +135,19 @@ def _check_ids(drafts: dict[tuple[str, str, str], _Draft], source: Source) -> No
         raise repeated_ids(list(repeated), source)
 
 
-def _collect(source: Source) -> tuple[dict[tuple[str, str, str], _Draft], dict[Key, _Parent]]:
-    """The drafts by sequence, name and strand; and every feature that could be a parent."""
+def _collect(
+    source: Source, utrs: bool
+) -> tuple[dict[tuple[str, str, str], _Draft], dict[Key, _Parent], dict[Key, set[Interval]]]:
+    """The drafts by sequence, name and strand; every feature that could be a parent; and with `utrs`, its exons."""
     drafts: dict[tuple[str, str, str], _Draft] = {}
     parents: dict[Key, _Parent] = {}
     last = None
-    for row in read_rows(source, _IRRELEVANT):
-        if row.type in _PARTS or (row.type == "Exon" and row.source.upper() == "SNAP"):
+    exons: dict[Key, set[Interval]] = defaultdict(set)
+    for row in read_rows(source, _IRRELEVANT - {"exon"} if utrs else _IRRELEVANT):
+        if row.type == "exon":
+            for name in groups(row, parse_attributes(row.attributes)):
+                exons[row.sequence, name].add((row.start, row.end))
+        elif row.type in _PARTS or (row.type == "Exon" and row.source.upper() == "SNAP"):
             check_interval(row, source)
             draft = _add_part(row, drafts)
             if row.type == "CDS":
@@ -153,7 +159,7 @@ def _collect(source: Source) -> tuple[dict[tuple[str, str, str], _Draft], dict[K
             parent, name = _parent(row, attributes), unquote(attributes["ID"])
             if parent.parent != name:  # Some files give a gene and its transcript the same ID.
                 parents[row.sequence, name] = parent
-    return drafts, parents
+    return drafts, parents, exons
 
 
 def _add_part(row: Row, drafts: dict[tuple[str, str, str], _Draft]) -> _Draft:

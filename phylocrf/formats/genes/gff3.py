@@ -1,4 +1,4 @@
-"""GFF3 output: gene > mRNA > exon and CDS, with an ID on every row and the stop codon inside the CDS."""
+"""GFF3 output: gene > mRNA > exon, CDS and UTR, with an ID on every row and the stop codon inside the CDS."""
 
 import logging
 import re
@@ -43,9 +43,9 @@ def format_gene(gene: Gene) -> str:
     partial = ";partial=true" if any(transcript.partial for transcript in gene.transcripts) else ""
     sequence = escape(gene.sequence, _UNSAFE_IN_SEQUENCE)
     attributes = f"ID={name}{partial}" + "".join(f";{key}={value}" for key, value in homology(gene).items())
-    rows = [format_row(replace(gene.transcripts[0], sequence=sequence), "gene", (gene.start, gene.end), attributes)]
+    rows = [format_row(replace(gene.transcripts[0], sequence=sequence), "gene", gene.extent, attributes)]
     for label, transcript in named_transcripts(gene):
-        rows += _transcript_rows(replace(transcript, sequence=sequence), escape(label), name)
+        rows += _transcript_rows(replace(transcript, sequence=sequence), escape(label), name, support(transcript, gene))
     return "".join(rows) + "###\n"
 
 
@@ -62,6 +62,27 @@ def homology(gene: Gene) -> dict[str, str]:
     return {
         key: ",".join(escape(text, _UNSAFE_IN_TEXT) for text in texts) for key, texts in values.items() if any(texts)
     }
+
+
+def support(transcript: Transcript, gene: Gene) -> dict[str, object]:
+    """The attributes that tell how the evidence bears out a transcript, and whether it is the best of several."""
+    values = {
+        "introns": None if transcript.supported_introns is None else len(transcript.introns),
+        "supported_introns": transcript.supported_introns,
+        "reads": transcript.reads,
+        "share": None if transcript.share is None else f"{transcript.share:.2f}",
+        "best": "true" if transcript is gene.transcripts[0] and gene.transcripts[1:] and transcript.score else None,
+    }
+    return {key: value for key, value in values.items() if value is not None}
+
+
+def utr_rows(transcript: Transcript) -> Iterator[tuple[str, Interval]]:
+    """Each untranslated part after its type."""
+    for part in transcript.utrs:
+        yield (
+            "five_prime_UTR" if (part[0] < transcript.start) == (transcript.strand == "+") else "three_prime_UTR",
+            part,
+        )
 
 
 def named_transcripts(gene: Gene) -> Iterator[tuple[str, Transcript]]:
@@ -89,19 +110,20 @@ def format_row(
     return "\t".join(map(str, columns)) + f"\t{attributes}\n"
 
 
-def _transcript_rows(transcript: Transcript, name: str, parent: str) -> Iterator[str]:
-    span = transcript.start, transcript.end
-    attributes = f"ID={name};Parent={parent}{_partial_marks(transcript, span)}"
-    if transcript.supported_introns is not None:
-        attributes += f";introns={len(transcript.introns)};supported_introns={transcript.supported_introns}"
-    yield format_row(transcript, "mRNA", span, attributes, transcript.score)
-    count = len(transcript.exons)
-    scores = transcript.exon_scores or (None,) * count
-    for index, (exon, score, phase) in enumerate(zip(transcript.exons, scores, phases(transcript), strict=True)):
-        number = index + 1 if transcript.strand == "+" else count - index
-        yield format_row(transcript, "exon", exon, f"ID={name}.exon{number};Parent={name}")
+def _transcript_rows(transcript: Transcript, name: str, parent: str, told: Mapping[str, object]) -> Iterator[str]:
+    attributes = f"ID={name};Parent={parent}{_partial_marks(transcript, transcript.extent)}"
+    attributes += "".join(f";{key}={value}" for key, value in told.items())
+    yield format_row(transcript, "mRNA", transcript.extent, attributes, transcript.score)
+    rows = []
+    for number, exon in enumerate(transcript.whole_exons[:: 1 if transcript.strand == "+" else -1], 1):
+        rows.append((exon[0], format_row(transcript, "exon", exon, f"ID={name}.exon{number};Parent={name}")))
+    scores = transcript.exon_scores or (None,) * len(transcript.exons)
+    for exon, score, phase in zip(transcript.exons, scores, phases(transcript), strict=True):
         attributes = f"ID={name}.cds;Parent={name}{_partial_marks(transcript, exon)}"
-        yield format_row(transcript, "CDS", exon, attributes, score, phase)
+        rows.append((exon[0], format_row(transcript, "CDS", exon, attributes, score, phase)))
+    for number, (kind, part) in enumerate(utr_rows(transcript), 1):
+        rows.append((part[0], format_row(transcript, kind, part, f"ID={name}.utr{number};Parent={name}")))
+    yield from (row for _, row in sorted(rows, key=lambda row: row[0]))
 
 
 def _partial_marks(transcript: Transcript, span: Interval) -> str:

@@ -12,23 +12,24 @@ from phylocrf.genome.genes import Gene, Interval, Transcript
 log = logging.getLogger(__name__)
 
 
-def read_genes(path: FilePath, sequences: Container[str] = ()) -> list[Gene]:
+def read_genes(path: FilePath, sequences: Container[str] = (), *, utrs: bool = False) -> list[Gene]:
     """Every coding gene but pseudogenes, with one transcript for each distinct coding chain.
 
-    A GenBank or EMBL record has several names, and takes the one that is among `sequences`.
+    A GenBank or EMBL record has several names, and takes the one that is among `sequences`. With `utrs`, the
+    transcripts of GFF and BED12 keep their UTRs, and those that differ only there are distinct.
     """
-    return parse_genes(Source(path), sequences)
+    return parse_genes(Source(path), sequences, utrs)
 
 
-def parse_genes(source: Source, sequences: Container[str] = ()) -> list[Gene]:
+def parse_genes(source: Source, sequences: Container[str] = (), utrs: bool = False) -> list[Gene]:
     left_out: Counter[str] = Counter()
     irregular: Counter[str] = Counter()
     if insdc.format_of(source):
         named = list(insdc.read_insdc(source, sequences, left_out, irregular))
     elif bed.first_rows(source):
-        named = [("", Title(), transcript) for transcript in bed.read_bed(source, left_out)]
+        named = [("", Title(), transcript) for transcript in bed.read_bed(source, left_out, utrs)]
     else:
-        named = list(cds_rows.read_gff(source, left_out, irregular))
+        named = list(cds_rows.read_gff(source, left_out, irregular, utrs))
     for reason, count in left_out.items():
         log.info("%s: left out %d transcripts %s", source.path, count, reason)
     if irregular:
@@ -37,7 +38,9 @@ def parse_genes(source: Source, sequences: Container[str] = ()) -> list[Gene]:
     genes: dict[tuple[str, str, str], dict[tuple[Interval, ...], Transcript]] = defaultdict(dict)
     for name, _, transcript in named:
         if name:
-            genes[transcript.sequence, name, transcript.strand].setdefault(transcript.exons, transcript)
+            genes[transcript.sequence, name, transcript.strand].setdefault(
+                transcript.exons + transcript.utrs, transcript
+            )
     loci = [Gene(name, tuple(isoforms.values())) for (_, name, _), isoforms in genes.items()]
     loci += _by_overlap([transcript for name, _, transcript in named if not name])
     titles = {transcript: title for _, title, transcript in named}
@@ -48,7 +51,7 @@ def _by_overlap(transcripts: Sequence[Transcript]) -> list[Gene]:
     """Transcripts that share coding bases on one strand are one gene, which takes the name of the first."""
     loci: list[list[Transcript]] = []
     within_reach: list[list[Transcript]] = []
-    distinct = {(one.sequence, one.strand, one.exons): one for one in reversed(transcripts)}
+    distinct = {(one.sequence, one.strand, one.exons, one.utrs): one for one in reversed(transcripts)}
     for _, transcript in sorted(distinct.items()):
         within_reach = [locus for locus in within_reach if any(_reaches(one, transcript) for one in locus)]
         joined = [locus for locus in within_reach if any(_share_bases(one, transcript) for one in locus)]

@@ -1,0 +1,132 @@
+"""Isoforms that reads show. A chain of introns is grafted onto its gene's transcript, and the result is translated."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from phylocrf.dataset.reads.chains import ENOUGH_READS
+from phylocrf.genome.genes import Gene, Interval, Transcript, between
+from phylocrf.genome.genetic_code import NO_CODON, GeneticCode, read_codons
+from phylocrf.genome.overlaps import meet
+from phylocrf.genome.region import Chain, Region, reverse_complement
+from phylocrf.genome.rules import START_CODON
+from phylocrf.prediction.transcripts.expression import SIGNS, Expression
+
+_CODONS = 100  # a shorter open reading frame is often chance, unless the gene's protein is as short
+_MINOR_JUNCTION = 0.15  # of the gene's depth: a rarer junction of short reads is taken for noise
+_MINOR_CHAIN = 0.01  # likewise for long reads, which show more than one junction
+_ANCHOR = 30  # an exon of the gene must come this near to each end of a lone junction
+
+
+def with_isoforms(
+    genes: list[Gene], region: Region, expression: Expression, code: GeneticCode, of_junctions: bool
+) -> list[Gene]:
+    """Each chain that no transcript holds gives an isoform, or a gene where there is none."""
+    chains = [(chain, True) for chain in expression.chains if chain.reads >= ENOUGH_READS]
+    if of_junctions:
+        chains += [(chain, False) for chain in _junctions(expression)]
+    if not chains:
+        return genes
+    genes = list(genes)
+    extents = np.array([gene.extent for gene in genes], int).reshape(-1, 2)
+    for chain, is_long in sorted(chains, key=lambda pair: (not pair[1], -pair[0].reads)):
+        strand = "+" if chain.strand > 0 else "-"
+        exons = between([(chain.start, chain.start), *chain.introns, (chain.end, chain.end)])
+        near = np.flatnonzero((extents[:, 0] < chain.end) & (chain.start < extents[:, 1])).tolist()
+        near = [index for index in near if genes[index].strand == strand]
+        if any(_holds(transcript, chain) for index in near for transcript in genes[index].transcripts):
+            continue
+        shared, index = max(((_shared(genes[i].transcripts[0].whole_exons, exons), i) for i in near), default=(0, 0))
+        model = genes[index].transcripts[0] if shared else None
+        if model and chain.reads < (_MINOR_CHAIN if is_long else _MINOR_JUNCTION) * expression.level(model):
+            continue
+        exons, anchors = _grafted(exons, model.whole_exons if model else ())
+        found = _translated(exons, strand, model, region.bases, code) if is_long or anchors == 2 else None
+        if not found:
+            continue
+        found = replace(found, supported_introns=sum(intron in expression.reads for intron in found.introns))
+        relatives = [i for i in near if any(_shared(one.exons, found.exons) for one in genes[i].transcripts)]
+        if len(relatives) == 1:
+            gene = genes[relatives[0]]
+            twin = next((one for one in gene.transcripts if one.exons == found.exons), found)
+            genes[relatives[0]] = replace(gene, transcripts=(*gene.transcripts, twin.within(exons)))
+        elif is_long and not relatives and found.coding_length >= 3 * _CODONS:
+            genes.append(Gene("", (found.within(exons),)))
+            extents = np.vstack([extents, genes[-1].extent])
+    return genes
+
+
+def with_support(gene: Gene, expression: Expression) -> Gene:
+    """With each transcript's reads, and its share by the weakest junction that tells it from the others."""
+    chains = [between(transcript.whole_exons) for transcript in gene.transcripts]
+    common = set(chains[0]).intersection(*chains)
+    whole = {chain.introns: chain.reads for chain in expression.chains_from(gene.extent[0] - _ANCHOR, gene.end)}
+    depth = expression.depth[gene.strand]
+    weights = []
+    for introns in chains:
+        telling = [expression.reads.get(intron, 0) for intron in introns if intron not in common]
+        # An isoform that has no junction to itself retains the others' introns.
+        retained = (depth[start:end].mean() for other in chains for start, end in other if (start, end) not in common)
+        weights.append(whole.get(introns) or min(telling or retained, default=0))
+    total = sum(weights) if len(chains) > 1 else 0
+    transcripts = []
+    for transcript, introns, weight in zip(gene.transcripts, chains, weights, strict=True):
+        reads = min((round(expression.reads.get(intron, 0)) for intron in introns), default=None)
+        transcripts.append(replace(transcript, reads=reads, share=float(weight / total) if total else None))
+    return replace(gene, transcripts=tuple(transcripts))
+
+
+def _junctions(expression: Expression) -> Iterator[Chain]:
+    for strand, junctions in expression.junctions.items():
+        for start, end, _, _, reads in junctions[junctions["value"] >= ENOUGH_READS].tolist():
+            yield Chain(start - _ANCHOR, end + _ANCHOR, ((start, end),), SIGNS[strand], round(reads))
+
+
+def _holds(transcript: Transcript, chain: Chain) -> bool:
+    first, last = chain.introns[0][0], chain.introns[-1][1]
+    return chain.introns == tuple(intron for intron in between(transcript.whole_exons) if meet(intron, (first, last)))
+
+
+def _shared(exons: Sequence[Interval], others: Sequence[Interval]) -> int:
+    return sum(max(0, min(a[1], b[1]) - max(a[0], b[0])) for a in exons for b in others)
+
+
+def _grafted(exons: Sequence[Interval], model: Sequence[Interval]) -> tuple[tuple[Interval, ...], int]:
+    """A read may stop short, so an end that lies in one of the model's exons goes on as the model does.
+
+    Returns the exons, and how many of the two ends did so.
+    """
+    first, *middle, last = exons
+    left = [(*model[:at], (start, first[1])) for at, (start, end) in enumerate(model) if start <= first[0] < end]
+    right = [((last[0], end), *model[at + 1 :]) for at, (start, end) in enumerate(model) if start < last[1] <= end]
+    if not left and model and meet(first, model[0]):
+        left = [(first,)]
+    if not right and model and meet(last, model[-1]):
+        right = [(last,)]
+    return (*(left or [(first,)])[0], *middle, *(right or [(last,)])[0]), len(left) + len(right)
+
+
+def _translated(
+    exons: Sequence[Interval], strand: str, model: Transcript | None, bases: np.ndarray, code: GeneticCode
+) -> Transcript | None:
+    """The longest open reading frame, from the model's start codon if it holds that. None if it is too short."""
+    places = np.concatenate([np.arange(start, end) for start, end in exons])
+    codons = read_codons(bases[places] if strand == "+" else reverse_complement(bases[places]))
+    places = places[:: SIGNS[strand]]
+    closes = np.flatnonzero(code.is_stop[codons] | (codons == NO_CODON))
+    frames: list[Interval] = []
+    for frame in range(3):
+        stops = closes[closes % 3 == frame]
+        starts = np.flatnonzero(codons[frame::3] == START_CODON) * 3 + frame
+        starts = starts[starts < stops.max(initial=0)]
+        frames += zip(starts.tolist(), stops[np.searchsorted(stops, starts)].tolist(), strict=True)
+    frames = [(start, stop) for start, stop in frames if codons[stop] != NO_CODON]
+    start, stop = max(frames, key=lambda frame: frame[1] - frame[0], default=(0, 0))
+    if model:
+        usual = model.start if strand == "+" else model.end - 1
+        start = next((first for first, last in frames if last == stop and places[first] == usual), start)
+    if not stop or stop + 3 - start < min(3 * _CODONS, model.coding_length if model else np.inf):
+        return None
+    low, high = sorted(places[[start, stop + 2]].tolist())
+    return Transcript("", strand, tuple((max(a, low), min(b, high + 1)) for a, b in exons if a <= high and low < b))
