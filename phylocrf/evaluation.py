@@ -74,7 +74,7 @@ class Evaluation:
     chain: Accuracy | None = None
     """As `gene`, for whole chains of introns, those in UTRs included. None unless both sides have UTRs."""
     ends: dict[str, float] | None = None
-    """Of the genes with an exact chain, the percentages whose "five_prime" and "three_prime" end is within 100 bases."""
+    """Of the genes with an exact chain, the percentages whose "five_prime" and "three_prime" end is near enough."""
 
     def as_dict(self) -> dict[str, dict[str, float]]:
         whole = {"chain": asdict(self.chain), "ends": self.ends} if self.chain and self.ends else {}
@@ -192,7 +192,7 @@ def _chains(genes: Iterable[Gene]) -> set[Chain]:
 def _whole_transcripts(true: list[Gene], called: list[Gene]) -> tuple[Accuracy, dict[str, float]]:
     """Over the spliced genes. Of predicted transcripts with the same introns, the first gives the ends."""
 
-    def spliced(gene: Gene) -> list[tuple[Chain, Interval]]:
+    def spliced(gene: Gene) -> list[tuple[Chain, tuple[int, ...]]]:
         step = 1 if gene.strand == "+" else -1
         isoforms = (one for one in gene.transcripts if one.whole_exons[1:])
         return [((gene.sequence, gene.strand, between(one.whole_exons)), one.extent[::step]) for one in isoforms]

@@ -40,7 +40,7 @@ class Transcript:
     utrs: tuple[Interval, ...] = ()
     """The untranslated parts of its exons, left to right. `start` and `end` leave them out."""
     reads: int | None = None
-    """The long reads that show its introns, or else the reads of its weakest junction. None without either."""
+    """The reads of its weakest junction. None without reads, or without an intron."""
     share: float | None = None
     """Of its gene's expression, where the gene has several isoforms and reads tell them apart."""
 

@@ -74,7 +74,9 @@ def with_support(gene: Gene, expression: Expression) -> Gene:
     for transcript, introns, weight in zip(gene.transcripts, chains, weights, strict=True):
         reads = min((round(expression.reads.get(intron, 0)) for intron in introns), default=None)
         transcripts.append(replace(transcript, reads=reads, share=float(weight / total) if total else None))
-    return replace(gene, transcripts=tuple(transcripts))
+    # The model chose the coding exons. Of the transcripts that have those, the commonest comes first.
+    best = max((one for one in transcripts if one.exons == transcripts[0].exons), key=lambda one: one.share or 0)
+    return replace(gene, transcripts=(best, *(one for one in transcripts if one is not best)))
 
 
 def _junctions(expression: Expression) -> Iterator[Chain]:
