@@ -18,13 +18,16 @@ def align(
     genome: Annotated[str, option("FASTA", "The target genome.")],
     informant: Annotated[list[str], option("NAME=FASTA", "A relative's genome. May be repeated.")],
     target: Annotated[str, option("NAME", "What to call the genome in the alignment.")] = "target",
+    store: Annotated[str | None, option("DIR", "Also keep it parsed in this folder, for --alignment.")] = None,
     threads: options.Threads = None,
     output: Annotated[str, options.output("MAF", "The alignment to write; compressed if it ends in .gz.")],
 ) -> None:
     """Align relatives' genomes to the target with LAST."""
     informants = options.named_files(informant)
     with progress_bar() as progress:
-        coverage = phylocrf.align(genome, informants, output, target=target, threads=threads, progress=progress)
+        coverage = phylocrf.align(
+            genome, informants, output, target=target, store=store, threads=threads, progress=progress
+        )
     say(f"wrote {output}: " + ", ".join(f"{name} covers {share:.1%}" for name, share in coverage.items()))
 
 

@@ -14,14 +14,15 @@ from phylocrf.dataset.alignment import Alignment
 from phylocrf.dataset.annotation import reconcile, span_bases
 from phylocrf.dataset.evidence import read_tracks
 from phylocrf.dataset.genome import Genome, unpack_bases
-from phylocrf.dataset.homology.projection import Projection
+from phylocrf.dataset.homology.informant_genes import read_homologs
 from phylocrf.dataset.homology.track import HomologTrack
 from phylocrf.dataset.names import listing
 from phylocrf.dataset.store import Store
+from phylocrf.dataset.stored import STORE, restore, store_among, write_store
 from phylocrf.dataset.track import Track
 from phylocrf.errors import InputError
 from phylocrf.formats.fasta import LOWER_CASE
-from phylocrf.formats.files import FilePath, input_paths
+from phylocrf.formats.files import FilePath, check_outputs, input_paths
 from phylocrf.formats.genes.read import read_genes
 from phylocrf.formats.newick import read_tree
 from phylocrf.genome.genes import Gene, Transcript
@@ -83,7 +84,8 @@ class Dataset:
         genome : path, optional
             The target genome, as FASTA.
         alignment : path or list of paths, optional
-            The target aligned to its informants, as MAF. A pairwise file may be "INFORMANT=FILE".
+            The target aligned to its informants, as MAF. A pairwise file may be "INFORMANT=FILE". Or else the
+            folder of a stored alignment.
         tree : path or tree, optional
             The species tree: a file, or a Tree, Biopython tree or ete3 tree.
         target : str, optional
@@ -120,15 +122,23 @@ class Dataset:
             target = _leaf(target, leaves)
         if annotations and not alignments:
             raise InputError("an informant's genes are carried over through the alignment: give that too")
-        projections = {species: Projection(species, path) for species, path in annotations.items()}
         store = Store()
         try:
             sequences = Genome(store)
-            if genome is not None:
-                sequences.load(genome)
-            informants = Alignment(sequences, target, leaves, projections)
-            informants.load(alignments, partial)
-            carried = [homolog for name in sorted(projections) for homolog in projections.pop(name).homologs(sequences)]
+            if stored := store_among(alignments):
+                informants = Alignment(sequences, target, leaves, annotations)
+                paths += [stored, *restore(stored, informants, genome)]
+            else:
+                if genome is not None:
+                    sequences.load(genome)
+                informants = Alignment(sequences, target, leaves, annotations)
+                informants.load(alignments, partial)
+            carried = []
+            for species, path in sorted(annotations.items()):
+                if species not in informants.rows:
+                    problem = f"{species} is not an informant of the alignment, which has {listing(informants.rows)}"
+                    raise InputError(problem, path)
+                carried += read_homologs(species, path, informants.runs, sequences)
             tracks = read_tracks(evidence, sequences, code, threads or usable_cores())
             if annotations:
                 tracks[INFORMANT_GENES] = HomologTrack(INFORMANT_GENES, carried, sequences, code)
@@ -239,6 +249,17 @@ class Dataset:
             for part in track.content():
                 digest.update(part)
         return digest.hexdigest()
+
+
+def store_alignment(
+    folder: Path, genome: FilePath | None, alignment: Paths, tree: Any = None, target: str | None = None
+) -> None:
+    """Parse an alignment into a folder, which `Dataset.open` then takes in its place."""
+    alignments, leaves = as_paths(alignment), () if tree is None else read_tree(tree).species
+    if not alignments or store_among(alignments):
+        raise InputError("give the MAF files that are to be stored as the alignment")
+    check_outputs([folder / STORE], [genome, tree, *alignments])
+    write_store(folder / STORE, genome, alignments, _leaf(target, leaves) if target and leaves else target, leaves)
 
 
 def as_paths(paths: Paths) -> list[FilePath]:

@@ -2,13 +2,13 @@
 
 import logging
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 import numpy as np
 
 from phylocrf.compiled import kernel
 from phylocrf.dataset.genome import Genome, unpack_bases
-from phylocrf.dataset.homology.projection import Projection
+from phylocrf.dataset.homology.runs import Runs
 from phylocrf.dataset.maf_names import Naming, choose_naming
 from phylocrf.dataset.names import listing, unknown_sequences
 from phylocrf.dataset.store import ROW_LENGTH
@@ -27,12 +27,24 @@ _TARGET, _UNUSED = 0, -1
 
 
 class Alignment:
-    """Reads MAF files into the store. Where the genome is still empty, they give the target's sequence too."""
+    """Reads MAF files into the store. Where the genome is still empty, they give the target's sequence too.
+
+    The informants are the `leaves`, if there are any. Rows of the `ignored` species are passed over without a word.
+    Genes can be carried over from the `annotated` informants, or with None from all.
+    """
 
     def __init__(
-        self, genome: Genome, target: str | None, leaves: Sequence[str], projections: Mapping[str, Projection]
+        self,
+        genome: Genome,
+        target: str | None,
+        leaves: Sequence[str],
+        annotated: Collection[str] | None,
+        ignored: Sequence[str] = (),
     ) -> None:
-        self.genome, self.target, self.leaves, self.projections = genome, target, leaves, projections
+        self.genome, self.target, self.leaves = genome, target, leaves
+        self._annotated, self._ignored = annotated, ignored
+        self.batches: dict[str, list[tuple[int, int]]] = {}
+        """The address and length in the store of each informant's Runs."""
         self.rows: dict[str, int] = {}
         """The address of each informant's row in the store."""
         self.aligned: set[str] = set()
@@ -51,7 +63,7 @@ class Alignment:
                 raise InputError("the file is empty", path)
             for blocks in read_maf(source):
                 if naming is None:
-                    naming = choose_naming(blocks, informant, self.target, self.leaves, self._given)
+                    naming = choose_naming(blocks, informant, self.target, [*self.leaves, *self._ignored], self._given)
                     self.target = naming.target
                 self._add(blocks, naming)
             if naming is None:
@@ -63,9 +75,18 @@ class Alignment:
         if not self._given:
             self._check_recovered(0 if partial else MIN_RECOVERED, files)
         self._report()
-        for species in self.projections.keys() - self.rows.keys():
-            problem = f"{species} is not an informant of the alignment, which has {listing(self.rows)}"
-            raise InputError(problem, self.projections[species].path)
+
+    def adopt(self, rows: Mapping[str, int], path: FilePath) -> None:
+        """Take the informants from those whose rows are in the store already."""
+        self.rows = {species: row for species, row in rows.items() if species in self.leaves or not self.leaves}
+        self._strangers = dict.fromkeys(species for species in rows if species not in self.rows)
+        if self.leaves and self.target not in self.leaves:
+            raise InputError(f"the target {self.target} is not in the tree, which has {listing(self.leaves)}", path)
+        self._check_match(path)
+        self._report()
+
+    def runs(self, informant: str) -> Iterator[Runs]:
+        return (Runs.decode(self.genome.store.read(*batch).tobytes()) for batch in self.batches.get(informant, ()))
 
     def read(self, informant: str, span: Span) -> np.ndarray:
         """The informant's bytes, as in a Region."""
@@ -110,10 +131,11 @@ class Alignment:
         if not len(informants):
             return
         guides, sizes = guide_of[block[informants]], rows["size"][targets]
-        for species, projection in self.projections.items():
-            its = roles[informants] == self._roles.get(species)
-            names = [labels[label][1] for label in index[informants[its]].tolist()]
-            projection.add(blocks, informants[its], names, targets[guides[its]], starts[guides[its]])
+        for species in self._roles if self._annotated is None else self._annotated:
+            if (its := roles[informants] == self._roles.get(species)).any():
+                names = [labels[label][1] for label in index[informants[its]].tolist()]
+                runs = Runs.of(blocks, informants[its], names, targets[guides[its]], starts[guides[its]])
+                self.batches.setdefault(species, []).append(self.genome.store.append(runs.encode()))
         projected = blocks.project(informants, targets[guides])
         with self.genome.store.editing(roles[informants] + starts[guides], sizes[guides]) as (held, at):
             rivals = _merge(held, at, sizes[guides], projected, bases, (np.cumsum(sizes) - sizes)[guides])
@@ -132,7 +154,7 @@ class Alignment:
                 self._roles[species] = self.genome.store.reserve()
             else:
                 self._roles[species] = _UNUSED
-                if not naming.is_ancestor(species):
+                if not naming.is_ancestor(species) and species not in self._ignored:
                     self._strangers[species] = None
         return self._roles[species]
 
@@ -199,7 +221,7 @@ class Alignment:
             log.warning("left out %d alignment blocks on unknown sequences: %s", counts["unknown"], mismatch)
         if counts["rivals"]:
             log.info("%d alignment rows overlap another of their species; the closer one was kept", counts["rivals"])
-        unused = [species for species, role in self._roles.items() if role == _UNUSED]
+        unused = [species for species, role in self._roles.items() if role == _UNUSED and species not in self._ignored]
         if ancestors := [species for species in unused if species not in self._strangers]:
             log.info("left out the alignment's ancestors: %s", listing(ancestors))
         if self._strangers:

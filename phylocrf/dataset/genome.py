@@ -1,5 +1,6 @@
 """The target's sequences, laid end to end in the first row of the store."""
 
+import hashlib
 import logging
 
 import numpy as np
@@ -65,6 +66,13 @@ class Genome:
         codes = np.frombuffer(held, np.uint8)
         self.count(codes)
         self.store.write(self.size - len(codes), codes ^ ABSENT)
+
+    def digest(self) -> str:
+        """A hash of the names, bases and mask, whichever file they came from."""
+        digest = hashlib.sha256(repr(self.lengths).encode())
+        for chunk in self.store.chunks(0, self.size):
+            digest.update(chunk.data)
+        return digest.hexdigest()
 
     def address(self, span: Span) -> int:
         if span.sequence not in self.lengths:

@@ -2,8 +2,9 @@
 
 import os
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from typing import IO
 
 import numpy as np
 
@@ -15,6 +16,8 @@ SLAB = 1 << 20
 """Addresses get their room in the file this many at a time, when first written."""
 NEAR = 1024
 """Stretches this close are edited as one: copying the bytes between costs less than another system call."""
+_LOG = ROW_LENGTH
+"""The address of the row that `append` fills."""
 
 
 class Store:
@@ -24,7 +27,11 @@ class Store:
         with temporary_space():
             self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115 (it is open for as long as the store is)
         self._slabs: dict[int, int] = {}
-        self._rows = 1
+        self._rows = 2
+        self._appended = 0
+        self._saved: IO[bytes] | None = None
+        self._places: dict[int, int] = {}
+        """Where each saved row begins in that file, by its address."""
 
     def reserve(self, width: int = 1) -> int:
         """The address of a new row, with `width` bytes for each base. The row at address 0 is always there."""
@@ -33,6 +40,31 @@ class Store:
 
     def close(self) -> None:
         self._file.close()
+        if self._saved:
+            self._saved.close()
+
+    def append(self, data: bytes) -> tuple[int, int]:
+        """Keep bytes that belong to no base. Returns their address and length."""
+        self.write(address := _LOG + self._appended, np.frombuffer(data, np.uint8))
+        self._appended += len(data)
+        return address, len(data)
+
+    def save(self, stream: IO[bytes], lengths: Mapping[int, int]) -> dict[int, int]:
+        """Write so much of the rows at these addresses, and all that was appended. Returns where each begins."""
+        places = {}
+        for address, length in {**lengths, _LOG: self._appended}.items():
+            places[address] = stream.tell()
+            for chunk in self.chunks(address, length):
+                if chunk.any():
+                    stream.write(chunk.data)
+                else:
+                    stream.seek(len(chunk), os.SEEK_CUR)
+        return places
+
+    def attach(self, stream: IO[bytes], places: dict[int, int]) -> None:
+        """Serve rows from a file that `save` wrote. They are never written to."""
+        self._saved, self._places = os.fdopen(os.dup(stream.fileno()), "rb", 0), places
+        self._rows = max(places) // ROW_LENGTH + 1
 
     def read(self, address: int, length: int) -> np.ndarray:
         data = np.zeros(length, np.uint8)
@@ -40,8 +72,11 @@ class Store:
         return data
 
     def read_into(self, address: int, zeros: np.ndarray) -> None:
+        row = address - address % ROW_LENGTH
         for slab, offset, part in _parts(address, zeros.data):
-            if slab in self._slabs:
+            if self._saved and row in self._places:
+                os.preadv(self._saved.fileno(), [part], self._places[row] + slab * SLAB + offset - row)
+            elif slab in self._slabs:
                 os.preadv(self._file.fileno(), [part], self._slabs[slab] + offset)
 
     def chunks(self, address: int, length: int) -> Iterator[np.ndarray]:

@@ -55,21 +55,16 @@ class Blocks:
         return projected
 
     def gapless_runs(
-        self,
-        rows: np.ndarray,
-        starts: np.ndarray,
-        guides: np.ndarray,
-        guide_starts: np.ndarray,
-        bounds: np.ndarray,
-        wanted: np.ndarray,
-    ) -> np.ndarray:
-        """Where each of `rows` is aligned to its guide without a gap, cut at `bounds`, after the `wanted` ones only.
+        self, rows: np.ndarray, guides: np.ndarray, guide_starts: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Where each of `rows` is aligned to its guide without a gap. `guide_starts` are the guides' addresses.
 
-        `starts` and `guide_starts` give each row's leftmost base an address. Returns int64 (runs, 5): the leftmost
-        address in the row and in the guide, the length, 1 or -1 for the same strand or not, and the bases that match.
+        Returns int64 (runs, 5): the index into `rows`, the leftmost base in the row's sequence, the leftmost address
+        in the guide, the length, and 1 or -1 for the same strand or not. Then whether each of their bases matches.
         """
-        data = np.frombuffer(self.text, np.uint8)
-        return _gapless_runs(data, self.rows, rows, starts, guides, guide_starts, bounds, wanted, _CODES)
+        matches = np.empty(self.rows["size"][rows].sum(), bool)
+        runs = _gapless_runs(np.frombuffer(self.text, np.uint8), self.rows, rows, guides, guide_starts, _CODES, matches)
+        return runs, matches[: runs[:, 3].sum()]
 
 
 def read_maf(source: Source) -> Iterator[Blocks]:
@@ -260,39 +255,36 @@ def _gapless_runs(
     data: np.ndarray,
     table: np.ndarray,
     rows: np.ndarray,
-    starts: np.ndarray,
     guides: np.ndarray,
     guide_starts: np.ndarray,
-    bounds: np.ndarray,
-    wanted: np.ndarray,
     codes: np.ndarray,
+    matches: np.ndarray,
 ) -> np.ndarray:
-    """Walks each row along its own plus strand. `bound` counts the bounds at or before the current base."""
-    runs, count = np.empty((64, 5), np.int64), 0
+    """Walks each row along the plus strand of its sequence."""
+    runs, count, aligned = np.empty((64, 5), np.int64), 0, np.uint64(0)
     for index in range(len(rows)):
         row, guide = table[rows[index]], table[guides[index]]
-        direction, at = row.strand * guide.strand, starts[index]
-        guide_at = guide_starts[index] + (0 if direction > 0 else guide.size - 1)
-        bound, is_open = np.searchsorted(bounds, at, "right"), False
-        for step in range(row.columns):
-            if bound < len(bounds) and bounds[bound] == at:
-                bound, is_open = bound + 1, False
-            is_wanted = bound > 0 and wanted[bound - 1]
-            if not is_wanted and (bound == len(bounds) or bounds[bound] >= starts[index] + row.size):
-                break
-            column = step if row.strand > 0 else row.columns - 1 - step
-            base, guide_base = codes[data[row.text + column]] & BASE_BITS, codes[data[guide.text + column]] & BASE_BITS
-            if is_wanted and base != GAP and guide_base != GAP:
-                if not is_open:
-                    if count == len(runs):
-                        runs = np.concatenate((runs, runs))
-                    runs[count] = at, guide_at, 0, direction, 0
-                    count, is_open = count + 1, True
-                runs[count - 1, 1] = min(runs[count - 1, 1], guide_at)
-                runs[count - 1, 2] += 1
-                runs[count - 1, 4] += base == guide_base and base < N
-            elif base != guide_base:
-                is_open = False
-            at += base != GAP
-            guide_at += direction * (guide_base != GAP)
+        text, guide_text = (
+            data[row.text :][: row.columns][:: row.strand],
+            data[guide.text :][: row.columns][:: row.strand],
+        )
+        direction, at = row.strand * guide.strand, row.start
+        guide_at, column = guide_starts[index] + (0 if direction > 0 else guide.size - 1), 0
+        while column < len(text):
+            length = 0
+            while column < len(text):
+                base, guide_base = codes[text[column]] & BASE_BITS, codes[guide_text[column]] & BASE_BITS
+                column += 1
+                if base != GAP and guide_base != GAP:
+                    matches[aligned] = base == guide_base and base < N
+                    aligned, length = aligned + np.uint64(1), length + 1
+                elif base != guide_base:
+                    break
+            if length:
+                if count == len(runs):
+                    runs = np.concatenate((runs, runs))
+                runs[count] = index, at, guide_at - (length - 1) * (direction < 0), length, direction
+                count += 1
+            at += length + (base != GAP)
+            guide_at += direction * (length + (guide_base != GAP))
     return runs[:count].copy()

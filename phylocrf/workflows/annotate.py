@@ -9,16 +9,15 @@ from pathlib import Path
 from typing import Any
 
 from phylocrf.config import Config, Settings, load_settings
-from phylocrf.dataset import BySpecies, Dataset, Paths, as_paths
-from phylocrf.dataset.homology.diamond import require_diamond
+from phylocrf.dataset import BySpecies, Dataset, Paths, as_paths, store_alignment
+from phylocrf.dataset.homology.informant_genes import NO_GENES
 from phylocrf.dataset.homology.naming import genes_supported
-from phylocrf.dataset.homology.projection import Projection
 from phylocrf.dataset.maf_names import UNNAMED_TARGET
 from phylocrf.dataset.species_tree import build_tree
+from phylocrf.dataset.stored import STORE, check_fresh, store_among
 from phylocrf.errors import InputError
-from phylocrf.formats.files import FilePath, Source, atomic_text, input_paths, split_name
+from phylocrf.formats.files import FilePath, atomic_text, input_paths
 from phylocrf.formats.genes.read import read_genes
-from phylocrf.formats.proteins import check_not_nucleotides, is_fasta
 from phylocrf.genome.genes import Gene
 from phylocrf.parallel import Progress, usable_cores
 from phylocrf.prediction import predict_dataset
@@ -29,8 +28,8 @@ from phylocrf.report.annotation_page import annotation_page
 from phylocrf.training import fit
 from phylocrf.training.inputs import with_genetic_code
 from phylocrf.workflows.aligner import align
-from phylocrf.workflows.cache import Steps, contents
-from phylocrf.workflows.check import check
+from phylocrf.workflows.cache import Steps, contents, whereabouts
+from phylocrf.workflows.check import check_before_aligning, species_of
 from phylocrf.workflows.plot import around, look_at
 
 ALIGNMENT, TREE, MODEL, REPORT = "alignment.maf.gz", "tree.nwk", "trained.model", "report.html"
@@ -70,7 +69,7 @@ def annotate(
     output : path
         The folder for the genes, the model and the report. Steps that are up to date there are skipped.
     alignment : path or list of paths, optional
-        MAF files, in place of `informants`.
+        MAF files or the folder of a stored alignment, in place of `informants`.
     tree : path, optional
         The species tree. By default, one is fitted to the alignment.
     target : str, optional
@@ -119,9 +118,14 @@ def annotate(
         raise InputError("a model is already trained, so it takes no known genes, settings or pretrained file")
     if not inputs.alignment and (strangers := inputs.informant_genes.keys() - relatives.keys()):
         raise InputError(f"{min(strangers)} has genes but no genome: give --informant {min(strangers)}=FASTA too")
+    if stored := store_among(inputs.alignment):
+        check_fresh(stored)
+        inputs = replace(inputs, alignment=[stored])
+    stores = bool(relatives or inputs.alignment) and not stored
     builds_tree = bool(relatives) and not tree
     predicted = [GENES, PROTEINS, *[CDS] * cds, *[path.name for path in strand_paths(CODING)] * posteriors]
-    outputs = [*[ALIGNMENT] * bool(relatives), *[TREE] * builds_tree, *[MODEL] * (not model), *predicted, REPORT]
+    outputs = [*[ALIGNMENT] * bool(relatives), *[STORE] * stores, *[TREE] * builds_tree, *[MODEL] * (not model)]
+    outputs += [*predicted, REPORT]
     config_file = [path for path in input_paths([config]) if path.is_file()]
     files = [*inputs.files, genes, pretrained, model, *relatives.values(), *config_file]
     with Steps(output, outputs, files, overwrite) as steps, ExitStack() as stack:
@@ -141,10 +145,14 @@ def annotate(
             aligning = [name, list(relatives), contents([genome, *relatives.values()])]
             steps.run([ALIGNMENT], aligning, partial(job.align, relatives, name))
             job.inputs = replace(inputs, alignment=[folder / ALIGNMENT], target=name)
+        sources = [contents(job.inputs.files), target, force]
+        if stores:
+            parsed = [genome, *job.inputs.alignment]
+            steps.run([STORE], [contents([*parsed, tree, model]), whereabouts(parsed), target], job.store)
+            job.inputs = replace(job.inputs, alignment=[folder])
         if builds_tree:
             steps.run([TREE], folder / ALIGNMENT, job.build_tree)
             job.inputs = replace(job.inputs, tree=folder / TREE)
-        sources = [contents(job.inputs.files), target, force]
         if not model:
             steps.run([MODEL], [sources, contents([genes, pretrained]), settings], partial(job.train, pretrained))
         shaping = {name: value for name, value in options.items() if name not in ("scheduler", "work_dir")}
@@ -192,21 +200,18 @@ class _Job:
         )
 
     def align(self, informants: Mapping[str, FilePath], target: str, maf: Path) -> None:
-        """Aligning may take hours, so any other mistake is found first. Proteins are not yet searched."""
-        genome, tracks = self.inputs.genome, []
-        for item in self.inputs.evidence:
-            if is_fasta(source := Source(split_name(item)[1])):
-                check_not_nucleotides(source)
-                require_diamond()
-            else:
-                tracks.append(item)
-        for species, path in self.inputs.informant_genes.items():
-            Projection(species, path)
-        settings = self.given.settings if self.given else self.settings
-        check(
-            genome=genome, genes=self.genes, tree=self.inputs.tree, evidence=tracks, config=settings, force=self.force
-        )
-        align(genome, informants, maf, target=target, threads=self.threads, progress=self.progress)
+        inputs, settings = self.inputs, self.given.settings if self.given else self.settings
+        for path in inputs.informant_genes.values():
+            if not read_genes(path):
+                raise InputError(NO_GENES, path)
+        check_before_aligning(inputs.genome, self.genes, inputs.tree, inputs.evidence, settings, self.force)
+        align(inputs.genome, informants, maf, target=target, threads=self.threads, progress=self.progress)
+
+    def store(self, file: Path) -> None:
+        """A tree that is yet to be fitted has all the species of the alignment."""
+        inputs = self.inputs
+        model = None if inputs.alignment == [file.with_name(ALIGNMENT)] else self.given
+        store_alignment(file.parent, inputs.genome, inputs.alignment, *species_of(model, inputs.tree, inputs.target))
 
     def build_tree(self, newick: Path) -> None:
         tree = build_tree(self.inputs.alignment, genome=self.inputs.genome, target=self.inputs.target)

@@ -12,8 +12,9 @@ from typing import Self
 import filelock
 import msgspec
 
+from phylocrf.dataset.stored import STORE, check_replaceable, file_digest
 from phylocrf.errors import InputError
-from phylocrf.formats.files import FilePath, atomic, check_outputs, split_name
+from phylocrf.formats.files import FilePath, atomic, check_outputs, input_paths, split_name
 from phylocrf.version import __version__
 
 log = logging.getLogger(__name__)
@@ -109,13 +110,31 @@ def _locked(folder: Path) -> Iterator[None]:
 
 
 def _file_digest(path: Path, version: object) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    return file_digest(path)
 
 
 def contents(items: Iterable[FilePath | None]) -> list[tuple[str | None, Path]]:
     """Files, each perhaps as NAME=FILE, in the form for `depends_on`."""
     return [(name, Path(path)) for name, path in (split_name(item) for item in items if item is not None)]
+
+
+def whereabouts(items: Iterable[FilePath | None]) -> list[str]:
+    """For the `depends_on` of a stored alignment, which watches its files where they lie."""
+    return [str(path) for path in input_paths(items)]
+
+
+@contextmanager
+def store_folder(folder: FilePath) -> Iterator[Path]:
+    """A folder in which an alignment may be stored. If it is new and nothing comes of it, it is removed."""
+    is_new, path = not Path(folder).exists(), make_folder(folder)
+    try:
+        check_replaceable(path / STORE)
+        yield path
+    except BaseException:
+        if is_new:
+            with suppress(OSError):
+                path.rmdir()
+        raise
 
 
 def make_folder(folder: FilePath) -> Path:

@@ -2,13 +2,16 @@
 
 import os
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from phylocrf.config import Config, load_settings
-from phylocrf.dataset import BySpecies, Dataset, Paths
+from phylocrf.dataset import BySpecies, Dataset, Paths, store_alignment
+from phylocrf.dataset.homology.diamond import require_diamond
 from phylocrf.errors import InputError
-from phylocrf.formats.files import FilePath
+from phylocrf.formats.files import FilePath, Source, split_name
+from phylocrf.formats.proteins import check_not_nucleotides, is_fasta
 from phylocrf.genome.genes import Gene
 from phylocrf.genome.genetic_code import GeneticCode
 from phylocrf.genome.region import Hint
@@ -18,6 +21,7 @@ from phylocrf.prediction.organelles import nuclear_sequences
 from phylocrf.prediction.suitability import suited
 from phylocrf.predictor import Model
 from phylocrf.training.inputs import open_for_training
+from phylocrf.workflows.cache import store_folder
 
 
 @dataclass(frozen=True)
@@ -72,6 +76,7 @@ def check(
     config: Config = None,
     model: Model | FilePath | None = None,
     force: bool = False,
+    store: FilePath | None = None,
 ) -> Report:
     """Say whether the inputs of `train` or `predict` fit together, and what is in them.
 
@@ -97,6 +102,8 @@ def check(
         Check the inputs for predicting with this model, not for training.
     force : bool, optional
         Do not refuse a hard mask, a wrong genetic code or a model that does not fit.
+    store : path, optional
+        A folder to keep the parsed alignment in. Any command then takes it as its alignment.
 
     Returns
     -------
@@ -108,8 +115,12 @@ def check(
     InputError
         If an input is faulty, or the inputs do not fit together.
     """
+    model = Model.load(model) if isinstance(model, str | os.PathLike) else model
+    if store is not None:
+        with store_folder(store) as folder:
+            store_alignment(folder, genome, alignment, *species_of(model, tree, target))
+        genome, alignment = None, store
     if model:
-        model = Model.load(model) if isinstance(model, str | os.PathLike) else model
         with open_inputs(model, genome, alignment, tree, target, evidence, informant_genes) as (fitting, dataset):
             check_inputs(fitting, dataset)
             suited(fitting, dataset, force)
@@ -123,6 +134,25 @@ def check(
         check_hard_mask(dataset, force)
         nuclear_sequences(dataset, settings.code, force)
         return _report(dataset, genes, settings.code)
+
+
+def check_before_aligning(
+    genome: FilePath, genes: FilePath | None, tree: Any, evidence: Sequence[FilePath], config: Config, force: bool
+) -> None:
+    """Aligning may take hours, so any other mistake is found first. Proteins are not yet searched."""
+    tracks = []
+    for item in evidence:
+        if is_fasta(source := Source(split_name(item)[1])):
+            check_not_nucleotides(source)
+            require_diamond()
+        else:
+            tracks.append(item)
+    check(genome=genome, genes=genes, tree=tree, evidence=tracks, config=config, force=force)
+
+
+def species_of(model: Model | None, tree: Any, target: str | None) -> tuple[Any, str | None]:
+    """The tree and the target that tell a MAF's rows apart. Without a tree, they are those of the model."""
+    return (model.tree, target or model.target) if model and tree is None else (tree, target)
 
 
 def _report(dataset: Dataset, genes: FilePath | None, code: GeneticCode) -> Report:

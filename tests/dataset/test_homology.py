@@ -8,6 +8,7 @@ from Bio.Seq import Seq, reverse_complement
 from phylocrf.dataset import Dataset
 from phylocrf.dataset.homology import spliced
 from phylocrf.dataset.homology.naming import genes_supported, with_homologs
+from phylocrf.dataset.homology.runs import Runs
 from phylocrf.errors import InputError
 from phylocrf.formats.files import Source
 from phylocrf.formats.genes.gff3 import format_gene
@@ -127,6 +128,17 @@ def test_a_gene_at_two_loci_supports_both_and_names_neither(carry):
     assert genes_supported(genes, dataset.homologs.values()) == {"cousin": 2}
 
 
+def test_genes_that_no_block_meets_are_counted_and_not_parsed(carry, tmp_path, caplog):
+    caplog.set_level("INFO", "phylocrf")
+    expected = carry({"chr": LOCUS}).fingerprint
+    rows = [("gene", 9000, "ID=far"), ("mRNA", 9000, "ID=far.1;Parent=far"), ("CDS", "not read", "Parent=far.1")]
+    with (annotation := tmp_path / "cousin.gff3").open("a") as stream:
+        stream.writelines(f"scaffold\tx\t{kind}\t{start}\t9299\t.\t+\t0\t{ids}\n" for kind, start, ids in rows)
+    inputs = {"genome": tmp_path / "new.fa", "alignment": next(tmp_path.glob("*.maf"))}
+    with Dataset.open(**inputs, informant_genes={"cousin": annotation}) as dataset:
+        assert dataset.fingerprint == expected and "1 of 2 genes reach" in caplog.text
+
+
 def test_names_that_do_not_match_are_shown(carry, tmp_path):
     with pytest.raises(InputError, match="it names chr9; the alignment's cousin has scaffold"):
         carry({"chr": LOCUS}, sequence="chr9")
@@ -163,7 +175,7 @@ def test_gapless_runs_hold_the_wanted_columns(tmp_path, seed):
         if "-" not in pair and wanted[np.searchsorted(bounds, theirs, "right") - 1]:
             expected.add((theirs, 500 + ours))
             matches += pair[0] == pair[1]
-    runs = blocks.gapless_runs(np.array([1]), np.array([0]), np.array([0]), np.array([500]), bounds, wanted)
+    runs = Runs.of(blocks, np.array([1]), ["y"], np.array([0]), np.array([500])).cut([0], bounds, wanted)
     assert {(a + k, b + (k if way > 0 else n - 1 - k)) for a, b, n, way, _ in runs for k in range(n)} == expected
     assert runs[:, 4].sum() == matches
     assert not any(a < bound < a + n for a, _, n, _, _ in runs for bound in bounds)

@@ -45,7 +45,8 @@ def test_informants_are_aligned_and_merged(target, tmp_path, monkeypatch, caplog
         "far": {"empty": "", "b": reverse_complement(letters(far[2000:5000]) + "CC" + letters(far[5000:]))},
     }
     files = {name: write_fasta(tmp_path / f"-{name} $(x);.fa", records) for name, records in informants.items()}
-    shares = align(write_fasta(tmp_path / "t.fa", genome), files, tmp_path / "o.maf.gz", target="t", threads=2)
+    more = {"store": tmp_path / "store", "threads": 2}
+    shares = align(write_fasta(tmp_path / "t.fa", genome), files, tmp_path / "o.maf.gz", target="t", **more)
     assert shares == pytest.approx({"near": 2 / 3, "far": 28 / 30}, abs=0.01)
     assert "using sparse seeds" in caplog.text and "using dense seeds" in caplog.text
 
@@ -59,7 +60,7 @@ def test_informants_are_aligned_and_merged(target, tmp_path, monkeypatch, caplog
         assert (text.replace("-", ""), int(length)) == (sequence[int(start) :][: int(size)], len(sequence))
     assert "".join(row[6] for row in rows if row[1].startswith("t.")).replace("-", "") == "".join(genome.values())
 
-    with Dataset.open(alignment=tmp_path / "o.maf.gz") as dataset:
+    with Dataset.open(alignment=tmp_path / "store") as dataset:
         found = dataset.region([Span("chr.1", 0, LENGTH)], ["near", "far"]).informants
     assert ((found[0] & BASE_BITS) == near)[:20_000].mean() > 0.999
     assert ((found[1] & BASE_BITS) == far)[2000:].mean() > 0.995

@@ -33,6 +33,16 @@ def test_a_genome_alone_needs_no_aligner(small, tmp_path):
         phylocrf.annotate(small.train.genome, output=tmp_path, genes=tmp_path / "genes.gff3", **QUICK)
 
 
+def test_an_alignment_is_stored_and_the_store_is_watched(small, small_model_file, tmp_path):
+    (maf := tmp_path / "copy.maf").write_bytes(small.test.alignment.read_bytes())
+    given = {"model": small_model_file, "threads": 1}
+    genes = phylocrf.annotate(small.test.genome, output=tmp_path / "one", alignment=maf, **given)
+    assert phylocrf.annotate(small.test.genome, output=tmp_path / "two", alignment=tmp_path / "one", **given) == genes
+    maf.write_text("")
+    with pytest.raises(InputError, match="stale"):
+        phylocrf.annotate(small.test.genome, output=tmp_path / "two", alignment=tmp_path / "one", **given)
+
+
 def test_wrong_genes_are_found_before_aligning(small, tmp_path):
     with pytest.raises(InputError, match=small.test.sequence):
         phylocrf.annotate(small.train.genome, {"x": small.test.genome}, output=tmp_path, genes=small.test.genes)
@@ -53,7 +63,7 @@ def test_a_relatives_genes_and_proteins_name_the_genes(small, program, tmp_path)
         f"Genes with a homolog in {name}" in (out / "report.html").read_text() for name in ("cousin", "proteins")
     )
 
-    given = {"alignment": out / "alignment.maf.gz", "model": out / "trained.model", "cds": True, "posteriors": True}
+    given = {"alignment": out, "model": out / "trained.model", "cds": True, "posteriors": True}
     again = phylocrf.annotate(half.genome, output=tmp_path / "again", prefix="x", **given, **sources)
     assert [gene.transcripts[0].exons for gene in again] == [gene.transcripts[0].exons for gene in genes]
     assert again[0].name == "x1"

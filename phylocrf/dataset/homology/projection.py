@@ -1,26 +1,19 @@
-"""Carrying an informant's genes to the target, through the blocks of the alignment as they are read."""
+"""Carrying an informant's genes to the target, through the alignment."""
 
-import logging
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from phylocrf.dataset.genome import Genome
-from phylocrf.dataset.names import unknown_sequences
+from phylocrf.dataset.homology.runs import Runs
 from phylocrf.dataset.store import ROW_LENGTH
-from phylocrf.errors import InputError
-from phylocrf.formats.files import FilePath
 from phylocrf.formats.genes.gff3 import phases
-from phylocrf.formats.genes.read import read_genes
-from phylocrf.formats.maf import Blocks
-from phylocrf.genome.genes import Transcript
+from phylocrf.genome.genes import Gene, Transcript
 from phylocrf.genome.homologs import Homolog, Origin, Part
 from phylocrf.genome.region import Hint
-
-log = logging.getLogger(__name__)
 
 _OVERHANG = 9  # an exon's end is carried over so many bases that are not aligned
 _LONGEST_INSERTION = 90  # more bases within an exon may be a new intron
@@ -39,62 +32,34 @@ class _Run(NamedTuple):
     exon: int
 
 
-class Projection:
-    """One informant's genes. Its sequences have addresses ROW_LENGTH apart."""
-
-    def __init__(self, species: str, path: FilePath) -> None:
-        self.species, self.path, self.genes = species, path, read_genes(path)
-        if not self.genes:
-            raise InputError("there are no coding genes (CDS rows) in this file", path)
-        names = dict.fromkeys(gene.sequence for gene in self.genes)
-        self._offsets = {name: number * ROW_LENGTH for number, name in enumerate(names)}
-        self._aliases = {alias: gene.sequence for gene in self.genes for alias in _aliases(gene.sequence, species)}
-        isoforms = (isoform for gene in self.genes for isoform in gene.transcripts)
-        exons = [self._offsets[one.sequence] + end for one in isoforms for exon in one.exons for end in exon]
-        self._bounds, places = np.unique(exons, return_inverse=True)
-        self._coding = np.cumsum(np.bincount(places, np.tile([1, -1], len(exons) // 2))) > 0
-        """Whether the bases after each bound are."""
-        self._aligned: dict[str, None] = {}
-        self._runs = [np.empty((0, 5), np.int64)]
-
-    def add(self, blocks: Blocks, rows: np.ndarray, names: Sequence[str], guides: np.ndarray, at: np.ndarray) -> None:
-        """The informant's rows and their sequences' names; the target's row for each, and that row's address."""
-        self._aligned.update(dict.fromkeys(names))
-        offsets = np.array([self._offsets.get(self._aliases.get(name, ""), -ROW_LENGTH) for name in names], np.int64)
-        starts = offsets + blocks.rows["start"][rows]
-        self._runs.append(blocks.gapless_runs(rows, starts, guides, at, self._bounds, self._coding))
-
-    def homologs(self, genome: Genome) -> list[Homolog]:
-        """Once the whole alignment has been read."""
-        aligned = {self._aliases[name] for name in self._aligned if name in self._aliases}
-        if not aligned:
-            mismatch = unknown_sequences(self._offsets, self._aligned, f"the alignment's {self.species}")
-            raise InputError(f"no gene is on an aligned sequence of {self.species}: {mismatch}", self.path)
-        runs = np.concatenate(self._runs)
-        runs = runs[np.argsort(runs[:, 0], kind="stable")]
-        names, offsets = list(genome.offsets), np.array(list(genome.offsets.values()))
-        sequences = np.searchsorted(offsets, runs[:, 1], "right") - 1
-        runs[:, 1] -= offsets[sequences]
-        starts, table = runs[:, 0].tolist(), np.column_stack([runs, sequences])
-        homologs: list[Homolog] = []
-        arrived = 0
-        for gene in self.genes:
-            offset, before = self._offsets[gene.sequence], len(homologs)
-            first, last = (bisect_right(starts, offset + end - 1) for end in (gene.start, gene.end))
-            if first < last:
-                origin, rows = Origin(self.species, gene.name, gene.symbol, gene.product), table[first:last].tolist()
-                for isoform in gene.transcripts:
-                    homologs += _carried(origin, isoform, list(_runs_of(isoform, offset, rows)), names)
-            arrived += len(homologs) > before
-        elsewhere = sum(gene.sequence not in aligned for gene in self.genes)
-        note = "%s: %d of %d genes reach the target, whole or in part; %d are on sequences that the alignment lacks"
-        log.log(logging.INFO if arrived else logging.WARNING, note, self.path, arrived, len(self.genes), elsewhere)
-        return homologs
-
-
-def _aliases(sequence: str, species: str) -> tuple[str, str]:
-    """An annotation may name its sequences as the MAF does, with the species first."""
-    return sequence, sequence.removeprefix(f"{species}.")
+def project(species: str, genes: Sequence[Gene], batches: Iterable[Runs], genome: Genome) -> list[Homolog]:
+    """The homologs of one informant's genes. Its sequences have addresses ROW_LENGTH apart."""
+    if not genes:
+        return []
+    sequences = dict.fromkeys(gene.sequence for gene in genes)
+    offsets = {name: number * ROW_LENGTH for number, name in enumerate(sequences)}
+    # An annotation may name its sequences as the MAF does, with the species first.
+    aliases = {name.removeprefix(f"{species}."): offset for name, offset in offsets.items()} | offsets
+    isoforms = (isoform for gene in genes for isoform in gene.transcripts)
+    ends = [offsets[one.sequence] + end for one in isoforms for exon in one.exons for end in exon]
+    bounds, places = np.unique(ends, return_inverse=True)
+    coding = np.cumsum(np.bincount(places, np.tile([1, -1], len(ends) // 2))) > 0
+    pieces = (batch.cut([aliases.get(name, -ROW_LENGTH) for name in batch.names], bounds, coding) for batch in batches)
+    runs = np.concatenate([np.empty((0, 5), np.int64), *pieces])
+    runs = runs[np.argsort(runs[:, 0], kind="stable")]
+    names, addresses = list(genome.offsets), np.array(list(genome.offsets.values()))
+    numbers = np.searchsorted(addresses, runs[:, 1], "right") - 1
+    runs[:, 1] -= addresses[numbers]
+    starts, table = runs[:, 0].tolist(), np.column_stack([runs, numbers])
+    homologs: list[Homolog] = []
+    for gene in genes:
+        offset = offsets[gene.sequence]
+        first, last = (bisect_right(starts, offset + end - 1) for end in (gene.start, gene.end))
+        if first < last:
+            origin, rows = Origin(species, gene.name, gene.symbol, gene.product), table[first:last].tolist()
+            for isoform in gene.transcripts:
+                homologs += _carried(origin, isoform, list(_runs_of(isoform, offset, rows)), names)
+    return homologs
 
 
 def _runs_of(transcript: Transcript, offset: int, rows: list[list[int]]) -> Iterator[_Run]:

@@ -10,7 +10,8 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from xopen import xopen
 
-from phylocrf.dataset import Dataset
+from phylocrf.dataset import Dataset, store_alignment
+from phylocrf.dataset.stored import STORE
 from phylocrf.errors import InputError
 from phylocrf.formats.fasta import read_fasta
 from phylocrf.formats.files import FilePath, Source, atomic, check_outputs
@@ -19,6 +20,7 @@ from phylocrf.genome.windows import Batch, batches, core
 from phylocrf.parallel import Progress, in_order, usable_cores
 from phylocrf.workflows.aligner.last import Index, require_last
 from phylocrf.workflows.aligner.merging import Pairwise, merged_blocks, read_pairwise
+from phylocrf.workflows.cache import store_folder
 
 log = logging.getLogger(__name__)
 
@@ -27,12 +29,17 @@ _LETTERS = np.frombuffer(b"ACGTN", np.uint8)
 _SAMPLES, _SAMPLE_LENGTH = 250, 2000
 
 
+class NotAligned(InputError):
+    """No informant aligns to the target."""
+
+
 def align(
     genome: FilePath,
     informants: Mapping[str, FilePath],
     output: FilePath,
     *,
     target: str = "target",
+    store: FilePath | None = None,
     threads: int | None = None,
     progress: Progress | None = None,
 ) -> dict[str, float]:
@@ -48,6 +55,8 @@ def align(
         The MAF to write. It holds every base of the genome once.
     target : str, optional
         The target's species name in the alignment and the tree.
+    store : path, optional
+        A folder to keep the parsed alignment in as well. Any command then takes it as its alignment.
     threads : int, optional
         By default, all the cores that the process may use.
     progress : callable, optional
@@ -63,7 +72,15 @@ def align(
     InputError
         If LAST is missing or too old, an input is faulty, no informant aligns, or the output cannot be written.
     """
-    _check_names([target, *informants])
+    check_names([target, *informants])
+    if store is not None:
+        with store_folder(store) as folder:
+            check_outputs([output, folder / STORE], [genome, *informants.values()])
+            if not Path(genome).is_file() or (Path(output).exists() and not Path(output).is_file()):
+                raise InputError("to store the alignment, the genome and the output must be plain files")
+            coverage = align(genome, informants, output, target=target, threads=threads, progress=progress)
+            store_alignment(folder, genome, output, target=target)
+            return coverage
     check_outputs([output], [genome, *informants.values()])
     for path in informants.values():
         if not Path(path).exists():
@@ -82,11 +99,11 @@ def align(
                 stream.write(work.merge(number, covered))
                 report("merging", number + 1, len(work.batches))
         if not covered.total():
-            raise InputError("no informant aligns to the genome: are they related closely enough?", genome)
+            raise NotAligned("no informant aligns to the genome: are they related closely enough?", genome)
         return {name: covered[name] / sum(dataset.lengths.values()) for name in informants}
 
 
-def _check_names(species: Sequence[str]) -> None:
+def check_names(species: Sequence[str]) -> None:
     if len(species) < 2:
         raise InputError("give at least one informant")
     for name in species:
