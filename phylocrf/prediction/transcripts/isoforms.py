@@ -22,7 +22,7 @@ _ANCHOR = 30  # an exon of the gene must come this near to each end of a lone ju
 def with_isoforms(
     genes: list[Gene], region: Region, expression: Expression, code: GeneticCode, of_junctions: bool
 ) -> list[Gene]:
-    """Each chain that no transcript holds gives an isoform, or a gene where there is none."""
+    """Each chain that no transcript holds gives an isoform, or a gene where there is none or only pieces."""
     chains = [(chain, True) for chain in expression.chains if chain.reads >= ENOUGH_READS]
     if of_junctions:
         chains += [(chain, False) for chain in _junctions(expression)]
@@ -51,9 +51,9 @@ def with_isoforms(
             gene = genes[relatives[0]]
             twin = next((one for one in gene.transcripts if one.exons == found.exons), found)
             genes[relatives[0]] = replace(gene, transcripts=(*gene.transcripts, twin.within(exons)))
-        elif is_long and not relatives and found.coding_length >= 3 * _CODONS:
-            genes.append(Gene("", (found.within(exons),)))
-            extents = np.vstack([extents, genes[-1].extent])
+        elif is_long and found.coding_length >= 3 * _CODONS and all(_is_piece(genes[i], chain) for i in relatives):
+            genes = [gene for i, gene in enumerate(genes) if i not in relatives] + [Gene("", (found.within(exons),))]
+            extents = np.vstack([np.delete(extents, relatives, axis=0), genes[-1].extent])
     return genes
 
 
@@ -83,6 +83,11 @@ def _junctions(expression: Expression) -> Iterator[Chain]:
     for strand, junctions in expression.junctions.items():
         for start, end, _, _, reads in junctions[junctions["value"] >= ENOUGH_READS].tolist():
             yield Chain(start - _ANCHOR, end + _ANCHOR, ((start, end),), SIGNS[strand], round(reads))
+
+
+def _is_piece(gene: Gene, chain: Chain) -> bool:
+    """Whether the chain explains all that reads show of the gene: it has each of its supported introns."""
+    return all((one.supported_introns or 0) <= len(set(one.introns) & set(chain.introns)) for one in gene.transcripts)
 
 
 def _holds(transcript: Transcript, chain: Chain) -> bool:
