@@ -1,12 +1,16 @@
 """Whole transcripts from reads: their accuracy on test/ and what they cost, each beside its floor."""
 
 import argparse
+import cProfile
+import pstats
+import random
 import re
 import sys
 import tempfile
-import time
+from array import array
 from collections import Counter
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -29,8 +33,12 @@ _COMPLEMENT = str.maketrans("ACGT", "TGCA")
 
 def transcripts(bench: Bench, reads: int = 200_000_000) -> None:
     header = ["Set", "Known genes", "Figure", "Value", "Floor"]
-    table("Whole transcripts", header, [*_short_reads(bench), *_long_reads(bench)])
-    table("Reading a BAM file", ["Reads", "CPU s", "Peak MB", "samtools view -c, CPU s"], _reading(bench, reads))
+    table("Whole transcripts", header, chain(_short_reads(bench), _long_reads(bench)))
+    table(
+        "Reading a BAM file",
+        ["Reads", "With bases", "CPU s", "Peak MB", "samtools view -c, CPU s"],
+        _reading(bench, reads),
+    )
 
 
 def _short_reads(bench: Bench) -> Iterator[Row]:
@@ -39,15 +47,15 @@ def _short_reads(bench: Bench) -> Iterator[Row]:
         model = (Trial if known else untaught)(bench, name, evidence=train / "reads.bam").model
         given = {"genome": test / "genome.fa.gz", "evidence": test / "reads.bam", "threads": 1}
         reference, label = read_genes(bench.genes(name, "test"), utrs=True), [name, "yes" if known else "no"]
-        runs, seconds = {}, {}
-        for run, options in {"coding": {"utrs": False}, "usual": {}, "isoforms": {"isoforms": True}}.items():
-            started = time.process_time()
-            runs[run] = model.predict(**given, **options)
-            seconds[run] = time.process_time() - started
+        runs = {"coding": model.predict(**given, utrs=False), "usual": model.predict(**given)}
+        with cProfile.Profile() as profile:
+            runs["isoforms"] = model.predict(**given, isoforms=True)
         usual, rich = evaluate(reference, runs["usual"]), evaluate(reference, runs["isoforms"])
         yield [*label, "coding gene F1", usual.gene.f1, floor]
         yield [*label, "coding gene F1 with --isoforms", rich.gene.f1, ""]
-        yield [*label, "CPU time with --isoforms over that with --no-utrs", seconds["isoforms"] / seconds["coding"], ""]
+        utrs, second, rest = _times(profile)
+        yield [*label, "time that UTRs and isoforms add, %", 100 * utrs / rest, "at most 33"]
+        yield [*label, "time that the second parses add, %", 100 * second / rest, ""]
         if usual.chain and usual.ends:
             yield [*label, "chain F1", usual.chain.f1, 40]
             yield [*label, "3' ends within 100 bases, %", usual.ends["three_prime"], 65]
@@ -63,6 +71,13 @@ def _short_reads(bench: Bench) -> Iterator[Row]:
             long = _long_introns(reference, test)
             hits = long & {(isoform.sequence, intron) for isoform in called for intron in isoform.introns}
             yield [*label, "introns over 5 kb with a junction, found", f"{len(hits)} of {len(long)}", "half"]
+
+
+def _times(profile: cProfile.Profile) -> tuple[float, float, float]:
+    """Seconds for UTRs and isoforms, for hosts and nested genes, and for the rest of a prediction."""
+    stats = pstats.Stats(profile).get_stats_profile()
+    whole, *second = (stats.func_profiles[name].cumtime for name in ("whole_transcripts", "with_hosts", "with_nested"))
+    return whole - sum(second), sum(second), stats.total_tt - whole
 
 
 def _nested(genes: list[Gene]) -> list[Gene]:
@@ -96,7 +111,7 @@ def _long_reads(bench: Bench) -> Iterator[Row]:
         phylocrf("annotate", f"--genome={genome}", f"--evidence={reads}", "--threads=1", "-o", folder)
         genes = read_genes(folder / "genes.gff3", utrs=True)
         chains = [between(isoform.whole_exons) for gene in genes for isoform in gene.transcripts]
-        parts = {chain[a:b] for chain in chains for b in range(len(chain) + 1) for a in range(b)}
+        parts = {introns[a:b] for introns in chains for b in range(len(introns) + 1) for a in range(b)}
         yield ["verticillium", "no", f"chains held, from {form}", f"{len(wanted & parts)} of {len(wanted)}", "85%"]
 
 
@@ -109,28 +124,35 @@ def _common_chains(genome: Path, bam: Path) -> set[tuple[Interval, ...]]:
         for read in (read for read in reads if not read.is_unmapped):
             steps = [(kind, size) for kind, size in read.cigartuples if kind in (0, 2, 3, 7, 8)]
             ends = (read.reference_start + np.cumsum([size for _, size in steps])).tolist()
-            chain = tuple((end - size, end) for (kind, size), end in zip(steps, ends, strict=True) if kind == 3)
-            counts[chain] += 1
-            start, end = extents.get(chain, (read.reference_start, ends[-1]))
-            extents[chain] = min(start, read.reference_start), max(end, ends[-1])
+            introns = tuple((end - size, end) for (kind, size), end in zip(steps, ends, strict=True) if kind == 3)
+            counts[introns] += 1
+            start, end = extents.get(introns, (read.reference_start, ends[-1]))
+            extents[introns] = min(start, read.reference_start), max(end, ends[-1])
 
-    def codes(chain: tuple[Interval, ...]) -> bool:
-        start, end = extents[chain]
-        spliced = "".join(letters[a:b] for a, b in between([(start, start), *chain, (end, end)]))
+    def codes(introns: tuple[Interval, ...]) -> bool:
+        start, end = extents[introns]
+        spliced = "".join(letters[a:b] for a, b in between([(start, start), *introns, (end, end)]))
         return bool(_ORF.search(spliced) or _ORF.search(spliced.translate(_COMPLEMENT)[::-1]))
 
-    return {chain for chain, count in counts.items() if chain and count >= 3 and codes(chain)}
+    return {introns for introns, count in counts.items() if introns and count >= 3 and codes(introns)}
 
 
 def _reading(bench: Bench, most: int) -> Iterator[Row]:
-    """The mouse's reads, which have no names, bases or qualities, end to end many times."""
-    genome, bam = (bench.data / "mouse" / "train" / name for name in ("genome.fa.gz", "reads.bam"))
-    with pysam.AlignmentFile(str(bam)) as reads:
-        count, large = sum(1 for _ in reads), bench.scratch / "large.bam"
-    for copies in (-(-most // 10 // count), -(-most // count)):
+    """The mouse's reads, end to end many times: as they are, with no names, bases or qualities, and with random ones."""
+    genome, bare = (bench.data / "mouse" / "train" / name for name in ("genome.fa.gz", "reads.bam"))
+    full, large, draw, count = bench.scratch / "full.bam", bench.scratch / "large.bam", random.Random(0), 0
+    with pysam.AlignmentFile(str(bare)) as reads, pysam.AlignmentFile(str(full), "wb", template=reads) as output:
+        letters = "".join(draw.choices("ACGT", k=1 << 16))
+        for count, read in enumerate(reads, 1):
+            size, at = read.infer_query_length() or 0, read.reference_start % (1 << 15)
+            read.query_name, read.query_sequence = f"read.{count}", letters[at : at + size]
+            read.query_qualities = array("B", draw.choices((2, 12, 23, 37), (1, 3, 6, 90), k=size))
+            output.write(read)
+    for bam, wanted in ((bare, most // 10), (bare, most), (full, most // 10)):
+        copies = -(-wanted // count)
         measure("samtools", "cat", "-o", large, *[bam] * copies)
-        cost = measure(sys.executable, "-c", _OPEN, genome, large)
-        yield [f"{copies * count:,}", cost.cpu, cost.megabytes, measure("samtools", "view", "-c", large).cpu]
+        cost, counting = measure(sys.executable, "-c", _OPEN, genome, large), measure("samtools", "view", "-c", large)
+        yield [f"{copies * count:,}", "yes" if bam == full else "no", cost.cpu, cost.megabytes, counting.cpu]
     large.unlink()
 
 

@@ -164,7 +164,8 @@ class _Loader:
         return records if fits.all() else records[fits]
 
     def _flush(self, kind: str) -> None:
-        records = np.concatenate([np.empty(0, RECORD), *self.held.pop(kind)])
+        # As bytes, since numpy copies records field by field.
+        records = np.concatenate([some.view(np.uint8) for some in self.held.pop(kind)]).view(RECORD)
         self.tracks[kind].matched += len(records)
         if self.strandedness:
             self.strandedness.orient(records)

@@ -19,6 +19,7 @@ from phylocrf.genome.region import LEVELS, RECORD, Chain, Evidence, Hint
 
 LONG_INTRON, MAX_STACKED = 1000, 32
 """At most so many long introns are kept over any base. Each costs the lattice time, and no real gene has as many."""
+_INDEX_BITS = 22  # what an address of 40 bits leaves free of an int64
 _WIDTH = np.dtype(np.float32).itemsize
 
 
@@ -41,13 +42,13 @@ class Track:
 
     def add_levels(self, records: np.ndarray) -> None:
         """Add those of these records that are LEVELS."""
-        hints, strands = records["hint"].copy(), records["strand"].copy()
-        for key in product(LEVELS, (-1, 0, 1)):
-            chosen = np.flatnonzero((hints == key[0]) & (strands == key[1]))
-            if len(chosen):
-                if key not in self._planes:
-                    self._planes[key] = self._store.reserve(_WIDTH)
-                self._add_to_plane(self._planes[key], *(records[field][chosen] for field in ("start", "end", "value")))
+        for some in np.split(records, range(1 << _INDEX_BITS, len(records), 1 << _INDEX_BITS)):
+            for key in product(LEVELS, (-1, 0, 1)):
+                starts, ends, values = _intervals(some, *key)
+                if len(starts):
+                    if key not in self._planes:
+                        self._planes[key] = self._store.reserve(_WIDTH)
+                    self._add_to_plane(self._planes[key], starts, ends, values)
 
     def add_sites(self, records: np.ndarray) -> None:
         """Add records of the other hints."""
@@ -121,13 +122,13 @@ class Track:
         """Turn the intervals into steps, and add those to the store a slab at a time, passing over long gaps."""
         step = SLAB // _WIDTH
         cuts = np.arange(starts.min() // step + 1, ends.max() // step + 1) * step
-        edges = np.concatenate([starts, ends, cuts])
-        order = np.argsort(edges)
-        edges = edges[order]
-        is_open = np.cumsum(np.repeat([1, -1, 0], [len(starts), len(ends), len(cuts)])[order])[:-1] > 0
-        levels = np.cumsum(np.concatenate([values, -values, np.zeros(len(cuts))])[order])[:-1]
-        levels, widths = np.where(is_open, levels, 0).astype(np.float32), np.diff(edges)
-        used = np.flatnonzero(is_open & (widths > 0))
+        # Sorting plain numbers is several times as fast as argsort, so each edge carries its interval's index.
+        first, index = starts.min(), np.arange(len(starts))
+        opens, closes = (np.sort((edges - first) << _INDEX_BITS | index) for edges in (starts, ends))
+        edges, levels, is_open = _steps(opens, closes, cuts - first, values)
+        edges += first
+        widths = np.diff(edges)
+        used = np.flatnonzero(is_open[:-1])
         apart = (edges[used[1:]] - edges[used[:-1] + 1] > 4 * NEAR) | (np.diff(edges[used] // step) > 0)
         firsts, lasts = used[np.append(True, apart)], used[np.append(apart, True)] + 1
         for first, last, start in zip(firsts.tolist(), lasts.tolist(), edges[firsts].tolist(), strict=True):
@@ -143,6 +144,44 @@ class Track:
                 levels = chunk.view(np.float32)[:: self._size // SLAB + 1]
                 samples.append(levels[levels > 0])
         return np.concatenate(samples)
+
+
+@kernel
+def _intervals(records: np.ndarray, hint: int, strand: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The starts, ends and values of the records of one hint and strand."""
+    starts, ends = np.empty(len(records), np.int64), np.empty(len(records), np.int64)
+    values, count = np.empty(len(records), np.float32), 0
+    for record in records:
+        if record.hint == hint and record.strand == strand:
+            starts[count], ends[count], values[count] = record.start, record.end, record.value
+            count += 1
+    return starts[:count], ends[:count], values[:count]
+
+
+@kernel
+def _steps(
+    opens: np.ndarray, closes: np.ndarray, cuts: np.ndarray, values: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Merge the sorted edges of intervals, each `place << _INDEX_BITS | index`, and the places `cuts`.
+
+    Returns each distinct place, the total value from there on, and whether any interval is open there.
+    """
+    room, mask = 2 * len(opens) + len(cuts), (1 << _INDEX_BITS) - 1
+    edges, levels, is_open = np.empty(room, np.int64), np.empty(room, np.float32), np.empty(room, np.bool_)
+    opened = closed = cut = count = 0
+    level = 0.0
+    while closed < len(closes):
+        place = min(closes[closed], opens[opened] if opened < len(opens) else closes[closed]) >> _INDEX_BITS
+        if cut < len(cuts) and cuts[cut] <= place:
+            place, cut = cuts[cut], cut + 1
+        while opened < len(opens) and opens[opened] >> _INDEX_BITS == place:
+            level, opened = level + values[opens[opened] & mask], opened + 1
+        while closed < len(closes) and closes[closed] >> _INDEX_BITS == place:
+            level, closed = level - values[closes[closed] & mask], closed + 1
+        level = level if opened > closed else 0.0  # so that no rounding error is left between intervals
+        edges[count], levels[count], is_open[count] = place, level, opened > closed
+        count += 1
+    return edges[:count], levels[:count], is_open[:count]
 
 
 @kernel
