@@ -14,6 +14,7 @@ from benchmarks.faults import copies, foreign_models, satellites, thin_evidence,
 from benchmarks.homology import homology
 from benchmarks.inputs import TARGETS, Bench
 from benchmarks.peers import peers
+from benchmarks.pretraining import pretraining
 from benchmarks.scaling import scaling, startup
 from benchmarks.species import left_out_species, small_pieces
 from benchmarks.stages import stages
@@ -35,7 +36,7 @@ PARTS |= {
     "satellites": satellites,
     "foreign": foreign_models,
 }
-PARTS |= {"homology": homology, "species": left_out_species, "pieces": small_pieces}
+PARTS |= {"homology": homology, "pretrain": pretraining, "species": left_out_species, "pieces": small_pieces}
 PARTS |= {module: partial(_script, module) for module in ("readers", "conservation", "chain")}
 
 

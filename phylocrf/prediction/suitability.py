@@ -26,7 +26,7 @@ _SURE = 0.8  # an exon's raw posterior
 # The pretrained model's sure exons: fewer than the first decide nothing, and the second are enough.
 _FEWEST_EXONS, _ENOUGH_EXONS = 60, 400
 _SURE_GENE, _FEWEST_GENES = 0.5, 30
-# A model must find the first share of the sure exons. Unless it finds the last, it must find that of the sure genes too.
+# A model must find the first share of the sure exons; and unless it finds the last, the second of the sure genes.
 _EXONS_FOUND, _GENES_FOUND, _EXONS_BESIDE = 0.55, 0.45, 0.8
 _ENOUGH_GENES = 150  # to know a library's recall within a few percent
 
