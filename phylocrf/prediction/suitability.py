@@ -35,7 +35,8 @@ def suited(model: GeneModel, dataset: Dataset, force: bool) -> GeneModel:
     """The model for this genome's libraries. Raises InputError if its genes would be wrong, unless `force`."""
     check_hard_mask(dataset, force)
     if not force and not _is_own_genome(model, dataset):
-        _check_fit(model, dataset)
+        check_genetic_code(dataset, model.code, "train a model on this genome", force=False)
+        check_fit(model, dataset, "Make one for it with `phylocrf train` or `annotate`, which need no known genes")
     if tracks := [track for track, library in model.libraries.items() if library.recall and dataset.tracks.get(track)]:
         recalls = measure_recall(_sure_genes(model, dataset))
         strengths = {track: model.libraries[track].strength(recalls.get(track, {})) for track in tracks}
@@ -52,15 +53,12 @@ def _is_own_genome(model: GeneModel, dataset: Dataset) -> bool:
     )
 
 
-def _check_fit(model: GeneModel, dataset: Dataset) -> None:
+def check_fit(model: GeneModel, dataset: Dataset, advice: str) -> None:
     """The pretrained model is the judge, for it favours no clade."""
-    check_genetic_code(dataset, model.code, "train a model on this genome", force=False)
     exons, genes = agreement(model, dataset)
     if exons < _EXONS_FOUND or (genes < _GENES_FOUND and exons < _EXONS_BESIDE):
-        raise InputError(
-            f"the model does not fit this genome: it finds only {exons:.0%} of the exons that are plain to see. Train "
-            "one on this genome with `phylocrf train` or `annotate`, which need no known genes; --force goes on"
-        )
+        problem = f"the model does not fit this genome: it finds only {exons:.0%} of the exons that are plain to see"
+        raise InputError(f"{problem}. {advice}; --force goes on")
 
 
 def agreement(model: GeneModel, dataset: Dataset) -> tuple[float, float]:

@@ -18,6 +18,7 @@ from phylocrf.model.pretrained import Pretrained
 from phylocrf.parallel import Progress, usable_cores
 from phylocrf.prediction.assembly import check_hard_mask, composition
 from phylocrf.prediction.organelles import nuclear_sequences
+from phylocrf.prediction.suitability import check_fit
 from phylocrf.predictor import Model
 from phylocrf.training.context import TrainingContext
 from phylocrf.training.data.examples import Example, count_genes, label_blocks
@@ -113,6 +114,8 @@ def fit(
         context = TrainingContext.of(dataset, settings, pretrained, force, threads, progress)
         if not spans:
             spans = [Span(name, 0, length) for name, length in nuclear_sequences(dataset, context.code, force).items()]
+        if not spans:
+            raise InputError("the genome holds nothing but organelles; --force trains on them")
         annotated, others = training_blocks(dataset, context, genes, spans)
         known, unusable = label_blocks(annotated, genes or (), context.code)
         if genes is not None:
@@ -137,6 +140,8 @@ def fit(
         trained.corrections,
         trained.libraries,
     )
+    if genes is None and not (force or context.for_labelling().uses_network):  # Long reading frames can mislead it.
+        check_fit(model, dataset, "Leave the pretrained network on, or give known genes")
     if context.informants and ALIGNMENT not in model.inputs:
         log.warning("too few genes are on aligned sequences to learn from, so the model does not use the alignment")
     return model

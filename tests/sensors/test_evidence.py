@@ -65,7 +65,7 @@ def test_each_track_is_learned_and_helps(small, model, tmp_path):
     assert weights["numbers:score.coding_percentile_50"] > weights["numbers:score.intron_percentile_50"] + 1
     evidence = write_tracks(small.test, tmp_path)
     none, *with_evidence = (
-        phylocrf.evaluate(small.test.genes, model.predict(small.test.genome, evidence=given)).exon.f1
+        phylocrf.evaluate(small.test.genes, model.predict(small.test.genome, evidence=given)).gene.f1
         for given in ([], evidence, *evidence)
     )
     assert 70 < none < min(with_evidence)
