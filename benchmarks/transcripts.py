@@ -138,7 +138,7 @@ def _common_chains(genome: Path, bam: Path) -> set[tuple[Interval, ...]]:
 
 
 def _reading(bench: Bench, most: int) -> Iterator[Row]:
-    """The mouse's reads, end to end many times: as they are, with no names, bases or qualities, and with random ones."""
+    """The mouse's reads, end to end many times: as they are, and with made-up names, bases and qualities."""
     genome, bare = (bench.data / "mouse" / "train" / name for name in ("genome.fa.gz", "reads.bam"))
     full, large, draw, count = bench.scratch / "full.bam", bench.scratch / "large.bam", random.Random(0), 0
     with pysam.AlignmentFile(str(bare)) as reads, pysam.AlignmentFile(str(full), "wb", template=reads) as output:

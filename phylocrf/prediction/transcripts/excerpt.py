@@ -1,4 +1,4 @@
-"""Parts of a region as a region of their own, and the way back for the genes found there."""
+"""Parts of a region as a new region, and the way back for the genes found there."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -6,13 +6,16 @@ from dataclasses import replace
 import numpy as np
 
 from phylocrf.genome.genes import Gene, Interval
+from phylocrf.genome.intervals import merged
 from phylocrf.genome.region import ABSENT, LEVELS, SPACER, Evidence, N, Region, Span
 
 
 class Excerpt:
-    """Each of `pieces`, in order and at least SPACER apart, becomes a sequence, less the bases that are `omitted`."""
+    """Each of `pieces` becomes a sequence, less the bases that are `omitted`. Those under SPACER apart are one."""
 
     def __init__(self, region: Region, pieces: Sequence[Interval], omitted: Sequence[Interval] = ()) -> None:
+        padded = merged(Span("", start, end + SPACER - 1) for start, end in sorted(pieces))
+        pieces = [(span.start, span.end - SPACER + 1) for span in padded]
         inside = np.zeros(len(region), bool)
         for start, end in pieces:
             inside[start:end] = True

@@ -5,9 +5,8 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from phylocrf.genome.genes import Gene, Interval
-from phylocrf.genome.intervals import merged
 from phylocrf.genome.overlaps import meet
-from phylocrf.genome.region import SPACER, Region, Span
+from phylocrf.genome.region import SPACER, Region
 from phylocrf.prediction.transcripts.excerpt import Excerpt
 from phylocrf.prediction.transcripts.expression import Expression
 
@@ -37,10 +36,9 @@ def with_hosts(genes: list[Gene], region: Region, expression: Expression, parse:
         near = np.vstack([extents[(extents[:, 0] < end + _FLANK) & (start - _FLANK < extents[:, 1])], (start, end)])
         piece = int(np.searchsorted(region.pieces[:, 0], start, "right")) - 1
         first, last = np.clip([near.min() - _FLANK, near.max() + _FLANK], *region.pieces[piece]).tolist()
-        loci.append(Span(str(piece), first, last + SPACER))
-    pieces = [(span.start, span.end - SPACER) for span in merged(sorted(loci, key=lambda span: span.start))]
+        loci.append((first, last))
     omitted = [(start + _EDGE, end - _EDGE) for start, end in believed]
-    for host in _parsed(Excerpt(region, pieces, omitted), parse):
+    for host in _parsed(Excerpt(region, loci, omitted), parse):
         best = host.transcripts[0]
         if not set(best.introns).isdisjoint(wanted) and not best.partial:
             rivals = [gene for gene in genes if _clash(gene, host)]
@@ -58,8 +56,7 @@ def with_nested(genes: list[Gene], region: Region, expression: Expression, parse
         for start, end in gene.transcripts[0].introns
         if end - start >= _LONG and not ((start <= starts) & (starts < end)).any()
     ]
-    pieces = [(span.start, span.end) for span in merged(Span("", *inside) for inside in sorted(insides))]
-    found = _parsed(Excerpt(region, pieces), parse) if pieces else ()
+    found = _parsed(Excerpt(region, insides), parse) if insides else ()
     nested = [
         gene
         for gene in found

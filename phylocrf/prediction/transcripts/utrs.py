@@ -91,18 +91,12 @@ def _walk(view: _View, start: int, level: float, side: str) -> list[Interval]:
             if reads >= max(_MINOR[side] * level, _THROUGH[side] * view.depth[donor : donor + _SLACK].mean())
             and _room(view, acceptor, _SLACK) == _SLACK
             and view.depth[acceptor] > 0
-            and _is_plain_intron(view, donor, acceptor)
         ]
         if not ways:
             return [*parts, (start, max(end, start + bool(parts)))]
         reads, donor, acceptor = max(ways)
         parts.append((start, -donor))
         start, level = acceptor, min(level, reads)
-
-
-def _is_plain_intron(view: _View, start: int, end: int) -> bool:
-    """Whether it stays within one sequence."""
-    return bool(view.bases[start:end].max() < N)
 
 
 def _room(view: _View, start: int, most: int) -> int:
