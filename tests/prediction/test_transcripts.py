@@ -17,6 +17,7 @@ from phylocrf.prediction.transcripts.excerpt import Excerpt
 from phylocrf.prediction.transcripts.expression import Expression
 from phylocrf.prediction.transcripts.isoforms import with_isoforms, with_support
 from phylocrf.prediction.transcripts.nesting import with_hosts, with_nested
+from phylocrf.prediction.transcripts.reading_frames import from_first_start
 from phylocrf.prediction.transcripts.utrs import with_utrs
 from tests.formats.made_up import fasta, table, write
 
@@ -89,6 +90,15 @@ def test_reads_show_a_skipped_exon(shown, strand, long):
     best, other = with_support(found, expression).transcripts
     assert (other.whole_exons, other.exons) == (placed(SKIPPING, strand), placed(CODING[::2], strand))
     assert (best.reads, best.share, other.reads, other.share) == (30, 0.75, 10, 0.25)
+
+
+@pytest.mark.parametrize("strand", "+-")
+def test_translation_begins_at_the_first_covered_start(shown, strand):
+    late = Gene("g", (gene([(903, 1020), CODING[2]], strand).transcripts[0].within(placed(EXONS, strand)),))
+    for reads, expected in (({EXONS: 9}, CODING), ({EXONS: 1, EXONS[2:]: 9}, ((903, 1020), CODING[2]))):
+        region, expression = shown(reads, strand)
+        (found,) = from_first_start(late, region.bases, expression, GeneticCode.from_ncbi(1)).transcripts
+        assert (found.exons, found.whole_exons) == (placed(expected, strand), placed(EXONS, strand))
 
 
 def test_long_reads_give_a_gene_that_the_model_missed_and_join_one_that_it_split(shown):

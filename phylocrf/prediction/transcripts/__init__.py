@@ -11,6 +11,7 @@ from phylocrf.prediction.fragments import without_fragments
 from phylocrf.prediction.transcripts.expression import Expression
 from phylocrf.prediction.transcripts.isoforms import with_isoforms, with_support
 from phylocrf.prediction.transcripts.nesting import with_hosts, with_nested
+from phylocrf.prediction.transcripts.reading_frames import from_first_start
 from phylocrf.prediction.transcripts.utrs import with_utrs
 
 
@@ -37,6 +38,7 @@ def whole_transcripts(
         genes = with_nested(with_hosts(genes, region, expression, parse), region, expression, parse)
     genes = with_utrs(genes, region, expression)
     if revises:
+        genes = [from_first_start(gene, region.bases, expression, model.code) for gene in genes]
         genes = with_isoforms(genes, region, expression, model.code, decoding.isoforms)
     genes = [with_support(gene, expression) for gene in genes]
     return sorted(genes if decoding.utrs else map(_coding_alone, genes), key=lambda gene: (gene.start, gene.end))

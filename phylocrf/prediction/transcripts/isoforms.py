@@ -7,13 +7,12 @@ import numpy as np
 
 from phylocrf.dataset.reads.chains import ENOUGH_READS
 from phylocrf.genome.genes import Gene, Interval, Transcript, between
-from phylocrf.genome.genetic_code import NO_CODON, GeneticCode, read_codons
+from phylocrf.genome.genetic_code import GeneticCode
 from phylocrf.genome.overlaps import meet
-from phylocrf.genome.region import Chain, Region, reverse_complement
-from phylocrf.genome.rules import START_CODON
+from phylocrf.genome.region import Chain, Region
 from phylocrf.prediction.transcripts.expression import SIGNS, Expression
+from phylocrf.prediction.transcripts.reading_frames import MIN_CODONS, translated
 
-_CODONS = 100  # a shorter open reading frame is often chance, unless the gene's protein is as short
 _MINOR_JUNCTION = 0.15  # of the gene's depth: a rarer junction of short reads is taken for noise
 _MINOR_CHAIN = 0.01  # likewise for long reads, which show more than one junction
 _ANCHOR = 30  # an exon of the gene must come this near to each end of a lone junction
@@ -42,7 +41,7 @@ def with_isoforms(
         if model and chain.reads < (_MINOR_CHAIN if is_long else _MINOR_JUNCTION) * expression.level(model):
             continue
         exons, anchors = _grafted(exons, model.whole_exons if model else ())
-        found = _translated(exons, strand, model, region.bases, code) if is_long or anchors == 2 else None
+        found = translated(exons, strand, model, region.bases, code) if is_long or anchors == 2 else None
         if not found:
             continue
         found = replace(found, supported_introns=sum(intron in expression.reads for intron in found.introns))
@@ -51,7 +50,7 @@ def with_isoforms(
             gene = genes[relatives[0]]
             twin = next((one for one in gene.transcripts if one.exons == found.exons), found)
             genes[relatives[0]] = replace(gene, transcripts=(*gene.transcripts, twin.within(exons)))
-        elif is_long and found.coding_length >= 3 * _CODONS and all(_is_piece(genes[i], chain) for i in relatives):
+        elif is_long and found.coding_length >= 3 * MIN_CODONS and all(_is_piece(genes[i], chain) for i in relatives):
             genes = [gene for i, gene in enumerate(genes) if i not in relatives] + [Gene("", (found.within(exons),))]
             extents = np.vstack([np.delete(extents, relatives, axis=0), genes[-1].extent])
     return genes
@@ -112,28 +111,3 @@ def _grafted(exons: Sequence[Interval], model: Sequence[Interval]) -> tuple[tupl
     if not right and model and meet(last, model[-1]):
         right = [(last,)]
     return (*(left or [(first,)])[0], *middle, *(right or [(last,)])[0]), len(left) + len(right)
-
-
-def _translated(
-    exons: Sequence[Interval], strand: str, model: Transcript | None, bases: np.ndarray, code: GeneticCode
-) -> Transcript | None:
-    """The longest open reading frame, from the model's start codon if it holds that. None if it is too short."""
-    places = np.concatenate([np.arange(start, end) for start, end in exons])
-    codons = read_codons(bases[places] if strand == "+" else reverse_complement(bases[places]))
-    places = places[:: SIGNS[strand]]
-    closes = np.flatnonzero(code.is_stop[codons] | (codons == NO_CODON))
-    frames: list[Interval] = []
-    for frame in range(3):
-        stops = closes[closes % 3 == frame]
-        starts = np.flatnonzero(codons[frame::3] == START_CODON) * 3 + frame
-        starts = starts[starts < stops.max(initial=0)]
-        frames += zip(starts.tolist(), stops[np.searchsorted(stops, starts)].tolist(), strict=True)
-    frames = [(start, stop) for start, stop in frames if codons[stop] != NO_CODON]
-    start, stop = max(frames, key=lambda frame: frame[1] - frame[0], default=(0, 0))
-    if model:
-        usual = model.start if strand == "+" else model.end - 1
-        start = next((first for first, last in frames if last == stop and places[first] == usual), start)
-    if not stop or stop + 3 - start < min(3 * _CODONS, model.coding_length if model else np.inf):
-        return None
-    low, high = sorted(places[[start, stop + 2]].tolist())
-    return Transcript("", strand, tuple((max(a, low), min(b, high + 1)) for a, b in exons if a <= high and low < b))
