@@ -18,6 +18,7 @@ from benchmarks.pretraining import pretraining
 from benchmarks.scaling import scaling, startup
 from benchmarks.species import left_out_species, small_pieces
 from benchmarks.stages import stages
+from benchmarks.transcripts import transcripts
 
 
 def _script(module: str, bench: Bench) -> None:
@@ -36,7 +37,13 @@ PARTS |= {
     "satellites": satellites,
     "foreign": foreign_models,
 }
-PARTS |= {"homology": homology, "pretrain": pretraining, "species": left_out_species, "pieces": small_pieces}
+PARTS |= {
+    "homology": homology,
+    "transcripts": transcripts,
+    "pretrain": pretraining,
+    "species": left_out_species,
+    "pieces": small_pieces,
+}
 PARTS |= {module: partial(_script, module) for module in ("readers", "conservation", "chain")}
 
 
