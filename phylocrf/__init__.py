@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from phylocrf.workflows.aligner import align
     from phylocrf.workflows.annotate import annotate
     from phylocrf.workflows.check import check
+    from phylocrf.workflows.clade import annotate_clade
     from phylocrf.workflows.conservation import conserve
     from phylocrf.workflows.experiment import run_experiment
     from phylocrf.workflows.plot import plot
@@ -35,6 +36,7 @@ _MODULES = {
     "Transcript": "genome.genes",
     "align": "workflows.aligner",
     "annotate": "workflows.annotate",
+    "annotate_clade": "workflows.clade",
     "build_tree": "dataset.species_tree",
     "check": "workflows.check",
     "conserve": "workflows.conservation",

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from phylocrf.cli import alignments, genes, workflows
+from phylocrf.cli import alignments, clade, genes, workflows
 from phylocrf.cli.console import reporting
 from phylocrf.version import __version__
 
@@ -23,6 +23,7 @@ app = typer.Typer(
 for command in (
     workflows.example,
     workflows.annotate,
+    clade.clade,
     genes.train,
     genes.predict,
     genes.pretrain,

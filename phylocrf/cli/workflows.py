@@ -10,15 +10,15 @@ from phylocrf.cli import options
 from phylocrf.cli.console import progress_bar, say
 from phylocrf.cli.options import option
 
-_Folder = Annotated[str, options.output("DIR", "The folder for the results. Steps that are done there are skipped.")]
-_Overwrite = Annotated[
+Folder = Annotated[str, options.output("DIR", "The folder for the results. Steps that are done there are skipped.")]
+Overwrite = Annotated[
     bool, typer.Option("--overwrite", help="Also replace files that phylocrf did not make, or that have been changed.")
 ]
 
 
 def example(
     folder: Annotated[str, typer.Argument(metavar="DIR", help="Where to put the example and its results.")],
-    overwrite: _Overwrite = False,
+    overwrite: Overwrite = False,
     threads: options.Threads = None,
 ) -> None:
     """Train, predict and score on 2 Mb of Arabidopsis."""
@@ -30,8 +30,8 @@ def example(
 
 def experiment(
     file: Annotated[str, typer.Argument(metavar="FILE.yaml", help="The data and the models to compare.")],
-    output: _Folder,
-    overwrite: _Overwrite = False,
+    output: Folder,
+    overwrite: Overwrite = False,
     threads: options.Threads = None,
 ) -> None:
     """Train, predict and score several models on the same data."""
@@ -62,9 +62,9 @@ def annotate(
         bool, typer.Option("--posteriors", help="Also write each base's coding probability, to coding.*.bw.")
     ] = False,
     force: options.Force = False,
-    overwrite: _Overwrite = False,
+    overwrite: Overwrite = False,
     threads: options.Threads = None,
-    output: _Folder,
+    output: Folder,
     **shared: Any,
 ) -> None:
     """Annotate a genome, with its relatives, their genes or proteins where there are any."""

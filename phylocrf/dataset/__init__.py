@@ -2,7 +2,8 @@
 
 import hashlib
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from copy import copy
 from functools import cached_property
 from itertools import accumulate
 from pathlib import Path
@@ -15,6 +16,7 @@ from phylocrf.dataset.annotation import reconcile, span_bases
 from phylocrf.dataset.evidence import read_tracks
 from phylocrf.dataset.genome import Genome, unpack_bases
 from phylocrf.dataset.homology.informant_genes import read_homologs
+from phylocrf.dataset.homology.projection import project
 from phylocrf.dataset.homology.track import HomologTrack
 from phylocrf.dataset.names import listing
 from phylocrf.dataset.store import Store
@@ -27,7 +29,7 @@ from phylocrf.formats.genes.read import read_genes
 from phylocrf.formats.newick import read_tree
 from phylocrf.genome.genes import Gene, Transcript
 from phylocrf.genome.genetic_code import GeneticCode
-from phylocrf.genome.homologs import INFORMANT_GENES
+from phylocrf.genome.homologs import INFORMANT_GENES, Homolog
 from phylocrf.genome.region import ABSENT, ALIGNMENT, MASK, SPACER, Region, Span
 from phylocrf.genome.rules import defect
 from phylocrf.parallel import usable_cores
@@ -169,6 +171,23 @@ class Dataset:
     def homologs(self) -> dict[str, HomologTrack]:
         """The tracks of informants' genes and of proteins."""
         return {name: track for name, track in self.evidence.items() if isinstance(track, HomologTrack)}
+
+    def among(self, informants: Collection[str], tree: Tree | None) -> Self:
+        """The same inputs with only these informants, on this tree. Closing either closes both."""
+        alignment = copy(self.alignment)
+        alignment.rows = {name: row for name, row in alignment.rows.items() if name in informants}
+        dataset = type(self)(self.genome, alignment, dict(self.evidence), tree)
+        dataset.paths += self.paths
+        return dataset
+
+    def carried(self, informant: str, genes: Sequence[Gene]) -> list[Homolog]:
+        """The homologs of an informant's genes, if the alignment is a stored one."""
+        return project(informant, genes, self.alignment.runs(informant), self.genome)
+
+    def add_track(self, name: str, track: Track) -> None:
+        """Add evidence that came from no file."""
+        self.evidence[name], self.tracks[name] = track, track.kind
+        vars(self).pop("fingerprint", None)
 
     def bases(self, span: Span) -> np.ndarray:
         """The codes of the target's bases, on the plus strand."""

@@ -26,10 +26,13 @@ def pairwise_distances(
 
 def neighbour_joining(species: Sequence[str], patterns: np.ndarray, counts: np.ndarray) -> Tree:
     """A tree to start `fit_tree` from. Two species that share no column are as far apart as by way of the target."""
+    distances, compared = pairwise_distances(patterns, counts)
+    return joined_neighbours(species, np.where(compared > 0, distances, distances[0] + distances[0, :, None]))
+
+
+def joined_neighbours(species: Sequence[str], distances: np.ndarray) -> Tree:
     from Bio.Phylo.TreeConstruction import DistanceMatrix, DistanceTreeConstructor
 
-    distances, compared = pairwise_distances(patterns, counts)
-    distances = np.where(compared > 0, distances, distances[0] + distances[0, :, None])
     triangle = [[*distances[row, :row].tolist(), 0] for row in range(len(species))]
     root = DistanceTreeConstructor().nj(DistanceMatrix(list(species), triangle)).root
     return Tree.grown(

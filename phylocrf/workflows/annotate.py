@@ -34,6 +34,8 @@ from phylocrf.workflows.plot import around, look_at
 
 ALIGNMENT, TREE, MODEL, REPORT = "alignment.maf.gz", "tree.nwk", "trained.model", "report.html"
 GENES, PROTEINS, CDS, CODING = "genes.gff3", "proteins.faa", "cds.fna", "coding.bw"
+PLACES = ("scheduler", "work_dir")
+"""The options of prediction that say where it runs, and change no gene."""
 
 
 def annotate(
@@ -155,10 +157,24 @@ def annotate(
             job.inputs = replace(job.inputs, tree=folder / TREE)
         if not model:
             steps.run([MODEL], [sources, contents([genes, pretrained]), settings], partial(job.train, pretrained))
-        shaping = {name: value for name, value in options.items() if name not in ("scheduler", "work_dir")}
+        shaping = {name: value for name, value in options.items() if name not in PLACES}
         steps.run(predicted, [sources, model_file, shaping], partial(job.predict, model_file, cds, posteriors, options))
         steps.run([REPORT], [sources, model_file, folder / GENES], partial(job.report, model_file, folder / GENES))
         return read_genes(folder / GENES)
+
+
+def train_model(
+    dataset: Dataset,
+    genes: FilePath | None,
+    settings: Settings,
+    pretrained: FilePath | None,
+    force: bool,
+    threads: int,
+    progress: Progress | None,
+) -> Model:
+    settings = with_genetic_code(settings, dataset, force)
+    known = dataset.read_genes(genes, settings.code) if genes else None
+    return fit(dataset, known, settings, pretrained=pretrained, force=force, threads=threads, progress=progress)
 
 
 @dataclass(frozen=True)
@@ -219,17 +235,9 @@ class _Job:
             print(tree.newick(), file=stream)
 
     def train(self, pretrained: FilePath | None, model: Path) -> None:
-        settings = with_genetic_code(self.settings, self.dataset, self.force)
-        known = self.dataset.read_genes(self.genes, settings.code) if self.genes else None
-        fit(
-            self.dataset,
-            known,
-            settings,
-            pretrained=pretrained,
-            force=self.force,
-            threads=self.threads,
-            progress=self.progress,
-        ).save(model)
+        train_model(self.dataset, self.genes, self.settings, pretrained, self.force, self.threads, self.progress).save(
+            model
+        )
 
     def predict(
         self, model: Path, cds: bool, posteriors: bool, options: Mapping[str, Any], gff3: Path, *others: Path

@@ -30,15 +30,23 @@ class Steps:
     """Holds the folder's lock until its `with` block ends."""
 
     def __init__(
-        self, folder: FilePath, outputs: Sequence[str], inputs: Iterable[FilePath | None], overwrite: bool = False
+        self,
+        folder: FilePath,
+        outputs: Sequence[str],
+        inputs: Iterable[FilePath | None],
+        overwrite: bool = False,
+        label: str = "",
     ) -> None:
-        """Refuses, before any work, inputs that cannot be read and outputs that cannot or must not be written."""
+        """Refuses, before any work, inputs that cannot be read and outputs that cannot or must not be written.
+
+        In notes, `label` stands before each output's name.
+        """
         files = [item for item in inputs if item is not None]
         for path in (Path(split_name(item)[1]) for item in files):
             if not path.is_file():
                 problem = "is read more than once, so it must be a plain file" if path.exists() else "no such file"
                 raise InputError(problem, path)
-        self.folder = make_folder(folder)
+        self.folder, self._label = make_folder(folder), label
         self._ledger = self.folder / "steps.json"
         check_outputs([self._ledger, *(self.folder / name for name in outputs)], files)
         self._file_digest, self._overwrite = cache(_file_digest), overwrite
@@ -78,10 +86,10 @@ class Steps:
         recipe = hashlib.sha256(msgspec.json.encode([__version__, depends_on], enc_hook=self._digest)).hexdigest()
         done = self._done.get(outputs[0])
         if done and done.recipe == recipe and done.outputs == [self._digest(path) for path in paths if path.exists()]:
-            log.info("%s is up to date", outputs[0])
+            log.info("%s is up to date", self._label + outputs[0])
             return done.seconds
         self._check_ours(outputs)  # again, since earlier steps may have taken hours
-        log.info("making %s", outputs[0])
+        log.info("making %s", self._label + outputs[0])
         started = sum(os.times()[:4])
         make(*paths)
         seconds = sum(os.times()[:4]) - started

@@ -73,6 +73,11 @@ def _runs_of(transcript: Transcript, offset: int, rows: list[list[int]]) -> Iter
             yield _Run((sequence, direction * sign), target, source, length, matches, exon)
 
 
+def within_locus(in_informant: int, in_target: int) -> bool:
+    """Whether two places that are so far apart in each genome are still in one locus."""
+    return in_target < _STRETCH * in_informant + _SPREAD
+
+
 def _loci(runs: list[_Run]) -> list[list[_Run]]:
     """Along each strand of the target, a locus lasts for as long as the runs go on through the transcript."""
     loci: list[list[_Run]] = []
@@ -81,7 +86,7 @@ def _loci(runs: list[_Run]) -> list[list[_Run]]:
         if last and last.locus == run.locus and run.target < last.target + last.length:
             continue  # a second alignment of the same bases of the target
         step = run.source - last.source if last else 0
-        if last and last.locus == run.locus and step > 0 and run.target - last.target < _STRETCH * step + _SPREAD:
+        if last and last.locus == run.locus and step > 0 and within_locus(step, run.target - last.target):
             loci[-1].append(run)
         else:
             loci.append([run])

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import accumulate
 
 import numpy as np
@@ -25,7 +25,15 @@ _Record = tuple[int, int, Hint, int, float]
 
 
 class HomologTrack(Track):
-    def __init__(self, kind: str, homologs: Sequence[Homolog], genome: Genome, code: GeneticCode) -> None:
+    def __init__(
+        self,
+        kind: str,
+        homologs: Sequence[Homolog],
+        genome: Genome,
+        code: GeneticCode,
+        probabilities: Mapping[Origin, float] | None = None,
+    ) -> None:
+        """A homolog of a predicted gene has its rank multiplied by that gene's probability."""
         super().__init__(kind, genome.store, genome.size)
         self._offsets = genome.offsets
         self.homologs = sorted(homologs, key=lambda homolog: self._offsets[homolog.sequence] + homolog.start)
@@ -33,7 +41,7 @@ class HomologTrack(Track):
         self._rights = list(accumulate((self._offsets[one.sequence] + one.end for one in self.homologs), max))
         # On a short sequence too, it tells something that no homolog was found.
         self.sequences, self.matched = set(genome.lengths), len(homologs)
-        self._index(self._pooled(genome, code))
+        self._index(self._pooled(genome, code, probabilities or {}))
 
     def content(self) -> Iterator[bytes]:
         yield from super().content()
@@ -54,27 +62,29 @@ class HomologTrack(Track):
         near = self.homologs[bisect_left(self._rights, offset + start) : bisect_left(self._lefts, offset + end)]
         return [homolog for homolog in near if homolog.sequence == sequence and homolog.end > start]
 
-    def _rank(self, homolog: Homolog) -> float:
-        """A rival is in frame with a third of it."""
+    def rivals(self, homolog: Homolog) -> list[Homolog]:
+        """The homologs that score higher, and are in frame with a third of it."""
         exons, needed = [part[:3] for part in homolog.parts], homolog.coding_length / 3
         near = self.near(homolog.sequence, homolog.start, homolog.end)
         better = (other for other in near if other.score > homolog.score and other.strand == homolog.strand)
-        return min((homolog.score / other.score for other in better if _in_frame(exons, other) > needed), default=1)
+        return [other for other in better if _in_frame(exons, other) > needed]
 
-    def _pooled(self, genome: Genome, code: GeneticCode) -> np.ndarray:
+    def _pooled(self, genome: Genome, code: GeneticCode, probabilities: Mapping[Origin, float]) -> np.ndarray:
         best: dict[Origin, float] = defaultdict(lambda: 1)
         for homolog in self.homologs:
             best[homolog.origin] = max(best[homolog.origin], homolog.score)
         voters: dict[Origin | str, int] = {}
         rows, is_stop = [np.empty((0, 11))], code.is_stop
         for homolog in self.homologs:
-            records, whole, intact = _surviving(homolog, genome, is_stop)
+            records, whole, intact = surviving(homolog, genome, is_stop)
             voter = voters.setdefault(homolog.origin if self.kind == PROTEINS else homolog.origin.source, len(voters))
             table, offset = np.empty((len(records), 11)), self._offsets[homolog.sequence]
             table[:, [0, 1, 2, 4, 5]] = np.reshape(records, (-1, 5))
             table[:, :2] += offset
             table[:, 3] = 1 if homolog.strand == "+" else -1
-            table[:, 6:] = self._rank(homolog), homolog.score / best[homolog.origin], whole, intact, voter
+            rank = min((homolog.score / rival.score for rival in self.rivals(homolog)), default=1)
+            rank *= probabilities.get(homolog.origin, 1)
+            table[:, 6:] = rank, homolog.score / best[homolog.origin], whole, intact, voter
             rows.append(table)
         table = np.concatenate(rows)
         table = table[np.lexsort(table[:, [10, 4, 3, 2, 1, 0]].T)]
@@ -101,7 +111,7 @@ def _in_frame(exons: Sequence[tuple[int, int, int]], homolog: Homolog) -> int:
     )
 
 
-def _surviving(homolog: Homolog, genome: Genome, is_stop: np.ndarray) -> tuple[list[_Record], bool, bool]:
+def surviving(homolog: Homolog, genome: Genome, is_stop: np.ndarray) -> tuple[list[_Record], bool, bool]:
     """Its exons, and each signal that the target has too; whether it is whole; and whether it is intact."""
     plus, length = homolog.strand == "+", genome.lengths[homolog.sequence]
     left, right = homolog.start - _FLANK, homolog.end + _FLANK

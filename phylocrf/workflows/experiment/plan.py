@@ -61,11 +61,11 @@ def read_plan(path: FilePath) -> Plan:
     folder = Path(path).resolve().parent
     return replace(
         plan,
-        tree=plan.tree and _located(plan.tree, folder),
+        tree=plan.tree and located(plan.tree, folder),
         train=_located_part(plan.train, folder),
         test=plan.test and _located_part(plan.test, folder),
         models={name: _resolved(name, settings, path) for name, settings in plan.models.items()},
-        predictions={name: _located(file, folder) for name, file in plan.predictions.items()},
+        predictions={name: located(file, folder) for name, file in plan.predictions.items()},
     )
 
 
@@ -78,14 +78,14 @@ def _resolved(name: str, settings: Settings, path: FilePath) -> Settings:
 
 def _located_part(part: Part, folder: Path) -> Part:
     return Part(
-        genes=_located(part.genes, folder),
-        genome=part.genome and _located(part.genome, folder),
-        alignment=tuple(_located(item, folder) for item in as_paths(part.alignment)),
-        evidence=tuple(_located(item, folder) for item in as_paths(part.evidence)),
-        informant_genes={species: _located(path, folder) for species, path in part.informant_genes.items()},
+        genes=located(part.genes, folder),
+        genome=part.genome and located(part.genome, folder),
+        alignment=tuple(located(item, folder) for item in as_paths(part.alignment)),
+        evidence=tuple(located(item, folder) for item in as_paths(part.evidence)),
+        informant_genes={species: located(path, folder) for species, path in part.informant_genes.items()},
     )
 
 
-def _located(item: FilePath, folder: Path) -> str:
+def located(item: FilePath, folder: Path) -> str:
     name, path = (None, item) if (folder / item).exists() else split_name(item)
     return (f"{name}=" if name else "") + os.path.realpath(folder / path)

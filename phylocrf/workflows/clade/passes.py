@@ -1,0 +1,99 @@
+"""Training once, and predicting each genome twice: alone, and then with what its informants have."""
+
+import logging
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from phylocrf.config import Settings
+from phylocrf.dataset import Dataset
+from phylocrf.dataset.homology.track import HomologTrack
+from phylocrf.dataset.names import listing
+from phylocrf.formats.files import FilePath
+from phylocrf.formats.genes.read import read_genes
+from phylocrf.genome.genes import Gene
+from phylocrf.genome.genetic_code import GeneticCode
+from phylocrf.genome.homologs import INFORMANT_GENES
+from phylocrf.model.pretrained import Pretrained
+from phylocrf.parallel import Progress
+from phylocrf.phylogeny.tree import Tree
+from phylocrf.prediction import Prediction, predict_dataset
+from phylocrf.predictor import Model
+from phylocrf.training.inputs import with_genetic_code
+from phylocrf.workflows.annotate import train_model
+from phylocrf.workflows.clade.adapting import with_predictions, with_tracks
+from phylocrf.workflows.clade.known import beside, with_known
+from phylocrf.workflows.clade.members import Member
+
+log = logging.getLogger(__name__)
+
+FIRST = "first-pass.gff3"
+
+
+@dataclass(frozen=True)
+class Passes:
+    """For genomes whose alignments are stored in `folder`. Each step writes the files that it is given last."""
+
+    folder: Path
+    members: Mapping[str, Member]
+    informants: Mapping[str, Sequence[str]]
+    tree: Tree | None
+    pretrained: FilePath | None
+    force: bool
+    threads: int
+    progress: Progress | None
+    _known: dict[str, list[Gene]] = field(default_factory=dict)
+
+    def train(self, teacher: str, settings: Settings, model: Path) -> None:
+        log.info("training on %s, with %s", teacher, listing(self.informants[teacher]))
+        with Dataset.open(alignment=self.folder / teacher) as bare:  # The informants' genes need the code too.
+            settings, genes = with_genetic_code(settings, bare, self.force), self.members[teacher].genes
+        with self._dataset(teacher, settings.code) as dataset:
+            train_model(dataset, genes, settings, self.pretrained, self.force, self.threads, self.progress).save(model)
+
+    def first(self, name: str, trained: Path, options: Mapping[str, Any], gff3: Path) -> None:
+        with self._adapted(name, trained) as (model, dataset):
+            self._predicted(model, dataset, options).write(gff3)
+
+    def second(self, name: str, trained: Path, options: Mapping[str, Any], gff3: Path, *fasta: Path) -> None:
+        """`fasta` is for the proteins, and perhaps the coding sequences."""
+        with self._adapted(name, trained) as (model, dataset):
+            theirs = {informant: self.first_genes(informant, model.code) for informant in dataset.informants}
+            prediction = self._predicted(with_predictions(model, dataset, theirs), dataset, options)
+            if known := self.known(name, model.code):
+                prediction = with_known(prediction, known, dataset, options.get("prefix", "g"))
+            prediction.write(gff3, proteins=fasta[0], cds=fasta[1] if fasta[1:] else None)
+
+    def known(self, name: str, code: GeneticCode) -> list[Gene]:
+        if (path := self.members[name].genes) and name not in self._known:
+            with Dataset.open(alignment=self.folder / name) as dataset:
+                self._known[name] = dataset.read_genes(path, code)
+        return self._known.get(name, [])
+
+    def first_genes(self, name: str, code: GeneticCode) -> list[Gene]:
+        """The known genes, and those of the first pass beside them."""
+        known = self.known(name, code)
+        return [*known, *beside(read_genes(self.folder / name / FIRST), known)]
+
+    @contextmanager
+    def _dataset(self, name: str, code: GeneticCode) -> Iterator[Dataset]:
+        """A genome with its evidence, its informants and their known genes."""
+        evidence = self.members[name].evidence
+        with Dataset.open(alignment=self.folder / name, evidence=evidence, code=code, threads=self.threads) as whole:
+            dataset = whole.among(self.informants[name], self.tree)
+            if annotated := [other for other in dataset.informants if self.members[other].genes]:
+                homologs = [one for other in annotated for one in dataset.carried(other, self.known(other, code))]
+                dataset.add_track(INFORMANT_GENES, HomologTrack(INFORMANT_GENES, homologs, dataset.genome, code))
+            yield dataset
+
+    @contextmanager
+    def _adapted(self, name: str, trained: Path) -> Iterator[tuple[Model, Dataset]]:
+        model = Model.load(trained)
+        with self._dataset(name, model.code) as dataset:
+            yield with_tracks(model.borrowed(dataset), dataset, Pretrained.load(self.pretrained)), dataset
+
+    def _predicted(self, model: Model, dataset: Dataset, options: Mapping[str, Any]) -> Prediction:
+        shared = {"force": self.force, "threads": self.threads, "progress": self.progress, **options}
+        return predict_dataset(model, dataset, **shared)
