@@ -12,10 +12,11 @@ from phylocrf.genome.genes import Gene, Transcript
 from phylocrf.genome.homologs import INFORMANT_GENES, Homolog, Origin
 from phylocrf.genome.region import ALIGNMENT
 from phylocrf.model.decoding import Decoding
+from phylocrf.model.gene_model import GeneModel
 from phylocrf.model.pretrained import Pretrained
 from phylocrf.model.weight_sets import Correction, WeightSet
-from phylocrf.prediction.assembly import sample_regions
-from phylocrf.predictor import Model
+from phylocrf.prediction.assembly import composition, sample_regions
+from phylocrf.prediction.suitability import suited
 from phylocrf.sensors.evidence.homologs import InformantGenes
 from phylocrf.sensors.sensor import TrackSensor
 from phylocrf.training.context import TrainingContext
@@ -37,7 +38,13 @@ _WEIGHTS = {
 _WEIGHTS["end_unmatched"] = -1.5
 
 
-def with_tracks(model: Model, dataset: Dataset, pretrained: Pretrained) -> Model:
+def adapted(model: GeneModel, dataset: Dataset, pretrained: Pretrained, force: bool) -> GeneModel:
+    """The model for one genome's informants and evidence. It has been tried on that genome, and need not be again."""
+    model = suited(_with_tracks(model.borrowed(dataset), dataset, pretrained), dataset, force)
+    return replace(model, libraries={}, provenance=replace(model.provenance, composition=composition(dataset)))
+
+
+def _with_tracks(model: GeneModel, dataset: Dataset, pretrained: Pretrained) -> GeneModel:
     """The model for just the dataset's tracks. One that training did not meet gets the usual weights of its kind."""
     context = TrainingContext.of(dataset, structs.replace(model.settings, informants=()), pretrained)
     new = {name: kind for name, kind in context.tracks.items() if model.tracks.get(name) != kind}
@@ -67,7 +74,7 @@ def with_tracks(model: Model, dataset: Dataset, pretrained: Pretrained) -> Model
     return replace(model, sensors=sensors, corrections=(*model.corrections, *corrections))
 
 
-def with_predictions(model: Model, dataset: Dataset, predicted: Mapping[str, Sequence[Gene]]) -> Model:
+def with_predictions(model: GeneModel, dataset: Dataset, predicted: Mapping[str, Sequence[Gene]]) -> GeneModel:
     """Gives the dataset a track of all its informants' genes, and returns the model that heeds it."""
     homologs: list[Homolog] = []
     probabilities: dict[Origin, float] = {}

@@ -12,9 +12,8 @@ from phylocrf.genome.genes import Gene
 from phylocrf.genome.region import Span
 from phylocrf.workflows.clade.sightings import BROKEN, INTACT, NOT_ALIGNED, STATES, Sighting, longest
 
-_REMNANT = (
-    0.8  # of the group's usual length: a gene that is shorter, where the usual one is broken, is what is left of it
-)
+# Shares of a group's usual length. Above the first a gene is whole, and below the second it may be a piece.
+_FULL, _SHORT = 0.95, 0.8
 
 Key = tuple[str, int]
 """A genome, and the index of one of its genes."""
@@ -122,12 +121,20 @@ class Orthology:
         return dict(sorted(found, key=lambda pair: -STATES.index(pair[1].state)))
 
     def _remnants(self, keys: Sequence[Key]) -> set[Key]:
-        """Short genes, unless their genome shows the long ones intact or none shows them broken."""
+        """Where the full-length gene is broken: those that are short, or that splice out a part of it.
+
+        A genome that is aligned to no full-length gene goes with the others.
+        """
         usual = median_high(max(self._lengths[key] for key in keys if key[0] == name) for name in dict(keys))
-        long = [key for key in keys if self._lengths[key] >= _REMNANT * usual]
-        states = {name: sighting.state for name, sighting in self._sightings(long).items() if name not in dict(long)}
-        default = BROKEN if BROKEN in states.values() else INTACT
-        return {key for key in keys if key[0] not in dict(long) and states.get(key[0], default) == BROKEN}
+        full = [key for key in keys if self._lengths[key] >= _FULL * usual]
+        seen, others = self._sightings(full), [key for key in keys if key[0] not in dict(full)]
+        broken = {name: sighting for name, sighting in seen.items() if sighting.state == BROKEN}
+        skipping = {
+            (name, match.gene) for name, sighting in broken.items() for match in sighting.matches if match.skips
+        }
+        sound = {key[0] for key in others if self._lengths[key] >= _SHORT * usual and key not in skipping}
+        remnants = {key for key in others if key[0] in broken and key[0] not in sound}
+        return remnants | {key for key in others if remnants and key[0] not in seen}
 
     def _missing(
         self, keys: Sequence[Key], held: Collection[str], remnants: Collection[Key], distances: np.ndarray

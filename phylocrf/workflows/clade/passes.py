@@ -16,6 +16,7 @@ from phylocrf.formats.genes.read import read_genes
 from phylocrf.genome.genes import Gene
 from phylocrf.genome.genetic_code import GeneticCode
 from phylocrf.genome.homologs import INFORMANT_GENES
+from phylocrf.model.gene_model import GeneModel
 from phylocrf.model.pretrained import Pretrained
 from phylocrf.parallel import Progress
 from phylocrf.phylogeny.tree import Tree
@@ -23,7 +24,7 @@ from phylocrf.prediction import Prediction, predict_dataset
 from phylocrf.predictor import Model
 from phylocrf.training.inputs import with_genetic_code
 from phylocrf.workflows.annotate import train_model
-from phylocrf.workflows.clade.adapting import with_predictions, with_tracks
+from phylocrf.workflows.clade.adapting import adapted, with_predictions
 from phylocrf.workflows.clade.known import beside, with_known
 from phylocrf.workflows.clade.members import Member
 
@@ -45,6 +46,7 @@ class Passes:
     threads: int
     progress: Progress | None
     _known: dict[str, list[Gene]] = field(default_factory=dict)
+    _models: dict[str, GeneModel] = field(default_factory=dict)
 
     def train(self, teacher: str, settings: Settings, model: Path) -> None:
         log.info("training on %s, with %s", teacher, listing(self.informants[teacher]))
@@ -89,11 +91,13 @@ class Passes:
             yield dataset
 
     @contextmanager
-    def _adapted(self, name: str, trained: Path) -> Iterator[tuple[Model, Dataset]]:
-        model = Model.load(trained)
+    def _adapted(self, name: str, trained: Path) -> Iterator[tuple[GeneModel, Dataset]]:
+        model = self._models.get(name) or Model.load(trained)
         with self._dataset(name, model.code) as dataset:
-            yield with_tracks(model.borrowed(dataset), dataset, Pretrained.load(self.pretrained)), dataset
+            if name not in self._models:
+                self._models[name] = adapted(model, dataset, Pretrained.load(self.pretrained), self.force)
+            yield self._models[name], dataset
 
-    def _predicted(self, model: Model, dataset: Dataset, options: Mapping[str, Any]) -> Prediction:
+    def _predicted(self, model: GeneModel, dataset: Dataset, options: Mapping[str, Any]) -> Prediction:
         shared = {"force": self.force, "threads": self.threads, "progress": self.progress, **options}
         return predict_dataset(model, dataset, **shared)

@@ -27,6 +27,8 @@ class Match(NamedTuple):
     identity: float
     agrees: bool
     """Whether the two have the same start, splice sites and stop, in any of their isoforms."""
+    skips: bool = False
+    """Whether an intron of the target's gene lies where the informant's has an exon, perhaps to avoid a stop."""
 
 
 class Sighting(NamedTuple):
@@ -72,9 +74,16 @@ def _matches(track: HomologTrack, index: int, gene: Gene) -> Iterator[tuple[int,
             same = isoform.exons == tuple(sorted(part[:2] for part in homolog.parts))
             agrees = same and all(None not in (part.opens, part.closes) for part in homolog.parts)
             identity = homolog.score / homolog.coding_length
-            found[int(homolog.origin.name)].append(Match(index, shared, identity, agrees))
+            found[int(homolog.origin.name)].append(Match(index, shared, identity, agrees, _skips(isoform, homolog)))
     for number, each in found.items():
         yield number, max(each)._replace(agrees=any(match.agrees for match in each))
+
+
+def _skips(transcript: Transcript, homolog: Homolog) -> bool:
+    def is_coding(position: int) -> bool:
+        return any(part.start <= position < part.end for part in homolog.parts)
+
+    return any(is_coding(start) and is_coding(end - 1) for start, end in transcript.introns)
 
 
 def _state(dataset: Dataset, gene: Gene, homologs: Sequence[Homolog], code: GeneticCode) -> tuple[str, Span | None]:
