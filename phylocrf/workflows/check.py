@@ -11,7 +11,8 @@ from phylocrf.dataset import BySpecies, Dataset, Paths, store_alignment
 from phylocrf.dataset.homology.diamond import require_diamond
 from phylocrf.errors import InputError
 from phylocrf.formats.files import FilePath, Source, split_name
-from phylocrf.formats.proteins import check_not_nucleotides, is_fasta
+from phylocrf.formats.proteins import holds_proteins
+from phylocrf.formats.reads import holds_reads
 from phylocrf.genome.genes import Gene
 from phylocrf.genome.genetic_code import GeneticCode
 from phylocrf.genome.region import Hint
@@ -139,13 +140,12 @@ def check(
 def check_before_aligning(
     genome: FilePath, genes: FilePath | None, tree: Any, evidence: Sequence[FilePath], config: Config, force: bool
 ) -> None:
-    """Aligning may take hours, so any other mistake is found first. Proteins are not yet searched."""
+    """Aligning may take hours, so any other mistake is found first. Proteins and raw reads are not yet aligned."""
     tracks = []
     for item in evidence:
-        if is_fasta(source := Source(split_name(item)[1])):
-            check_not_nucleotides(source)
+        if holds_proteins(source := Source(split_name(item)[1])):
             require_diamond()
-        else:
+        elif not holds_reads(source):
             tracks.append(item)
     check(genome=genome, genes=genes, tree=tree, evidence=tracks, config=config, force=force)
 

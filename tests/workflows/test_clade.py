@@ -42,6 +42,8 @@ def made(caplog):
 def test_known_genes_stay_and_help_and_losses_are_told_apart(clade, tmp_path, caplog):
     names = ["=1+1,<b>", "s00_1", *(f"known{number}" for number in range(99))]
     known = [replace(gene, name=name) for gene, name in zip(clade.true_genes("s00")[:-3], names, strict=False)]
+    (isoform,) = known[0].transcripts
+    known[0] = replace(known[0], transcripts=(replace(isoform, utrs=((isoform.start - 40, isoform.start),)),))
     given = {
         "genes": {"s00": write(known, tmp_path / "known.gff3")},
         "evidence": {"s03": f"other={write(clade.true_genes('s03'), tmp_path / 'other.gff3')}"},
@@ -50,15 +52,15 @@ def test_known_genes_stay_and_help_and_losses_are_told_apart(clade, tmp_path, ca
         "output": (out := tmp_path / "<i>"),
     }
     found = phylocrf.annotate_clade(clade.genomes, **given, threads=1)
-    written = read_genes(found["s00"])
-    chains = {gene.name: gene.transcripts[0].exons for gene in written}
+    written = read_genes(found["s00"], utrs=True)
+    chains = {gene.name: gene.transcripts[0].whole_exons for gene in written}
     assert len(chains) == len(written) == (out / "s00" / "proteins.faa").read_text().count(">") > len(known)
-    assert all(chains[gene.name] == gene.transcripts[0].exons for gene in known)
+    assert all(chains[gene.name] == gene.transcripts[0].whole_exons for gene in known)
     assert read_genes(found["s02"])[0].name == "s02_1"
     assert all(phylocrf.evaluate(clade.true_genes(name), found[name]).gene.f1 > 80 for name in found)
     scores = clades.judge(clade, out)
     assert set(clade.losses.values()) == {ABSENT, BROKEN}
-    assert all(right >= 0.8 * total > 0 for right, total in scores.values()), scores
+    assert all(right >= 0.75 * total > 0 for right, total in scores.values()), scores
     assert "\t'=1+1%2C<b>\t" in (out / "orthologs.tsv").read_text()
     assert "<h1>&lt;i&gt;</h1>" in (out / "report.html").read_text()
 

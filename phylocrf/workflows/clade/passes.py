@@ -71,7 +71,7 @@ class Passes:
     def known(self, name: str, code: GeneticCode) -> list[Gene]:
         if (path := self.members[name].genes) and name not in self._known:
             with Dataset.open(alignment=self.folder / name) as dataset:
-                self._known[name] = dataset.read_genes(path, code)
+                self._known[name] = dataset.read_genes(path, code, utrs=True)
         return self._known.get(name, [])
 
     def first_genes(self, name: str, code: GeneticCode) -> list[Gene]:
