@@ -36,6 +36,10 @@ class Trained:
 def train_on(context: TrainingContext, known: Sequence[Example], unannotated: Sequence[Example]) -> Trained:
     """Label what the annotation leaves open, fit the sensors to all labels, and then the weights to the known genes."""
     self_training = SelfTraining(context.for_labelling(), [*known, *unannotated])
+    if unsound := self_training.drop_unsound_tracks():
+        log.warning("%s agrees with this genome's genes no more than by chance, and is not used", ", ".join(unsound))
+        context = replace(context, tracks=self_training.context.tracks)
+        known = self_training.examples[: len(known)]
     completeness = _judged(known, self_training) if known else None
     complete = bool(completeness and completeness.is_complete)
     labelled = known if complete and not unannotated else self_training.labelled(closed=len(known) * complete)

@@ -8,6 +8,8 @@ import pytest
 import phylocrf
 from phylocrf.dataset import Dataset
 from phylocrf.formats.genes.read import read_genes
+from phylocrf.formats.genes.write import write_genes
+from phylocrf.genome.genes import Gene
 from phylocrf.genome.region import RECORD, A, C, Evidence, Hint, Span, T
 from phylocrf.model.decoding import Decoding
 from phylocrf.sensors.evidence.coverage import Coverage
@@ -158,3 +160,20 @@ def test_a_supported_intron_is_a_candidate_even_if_it_is_at_ac(small, model):
 
     assert not found([])
     assert [other.supported_introns for other in found(["reads"])] == [len(transcript.introns)]
+
+
+def test_genes_that_agree_only_by_chance_change_nothing(small, tmp_path, caplog):
+    half, config = small.train, {"features": {"mask": False}}
+    shifted = [Gene(gene.name, (gene.transcripts[0].moved(half.sequence, 1),)) for gene in read_genes(half.genes)]
+    with (track := tmp_path / "shifted.gff3").open("w") as stream:
+        write_genes(
+            [
+                replace(gene, transcripts=(replace(gene.transcripts[0], exons=gene.transcripts[0].exons[:1]),))
+                for gene in shifted
+            ],
+            stream,
+            {},
+        )
+    informed, plain = (phylocrf.train(genome=half.genome, evidence=given, config=config) for given in (track, []))
+    assert "no more than by chance" in caplog.text
+    assert informed.named_weights() == plain.named_weights()

@@ -12,6 +12,7 @@ from phylocrf.genome.genes import Gene, Interval
 from phylocrf.genome.region import ALIGNMENT
 from phylocrf.grammar.strand import both_strands
 from phylocrf.model.decoding import Decoding, decode
+from phylocrf.model.libraries import AGREEMENT, CODING_KINDS, measure_recall
 from phylocrf.model.pretrained import START
 from phylocrf.model.scoring import FINAL, Scorer
 from phylocrf.training.context import TrainingContext
@@ -23,6 +24,7 @@ from phylocrf.training.sensors.networks import fit_site_networks
 from phylocrf.training.unsupervised.seeds import long_frames
 from phylocrf.training.weights.priors import UsualWeights, usual_weights
 from phylocrf.training.weights.screening import screen
+from phylocrf.training.weights.traits import trust
 
 log = logging.getLogger(__name__)
 
@@ -45,6 +47,18 @@ class SelfTraining:
         fitted = first_sensors(context) if context.uses_network else self._seeded_sensors()
         self.first_genes = self._predict(fitted, [example.without(context.tracks) for example in examples])
         """For each example, the genes and then all that may be genes, by a model that has learned no preferences."""
+
+    def drop_unsound_tracks(self) -> list[str]:
+        """Go on without the tracks of genes that the first genes give no trust, and return their names."""
+        if not set(self.context.tracks.values()) & set(CODING_KINDS):
+            return []
+        pairs = zip(self.examples, self.first_genes, strict=True)
+        recalls = measure_recall((example.block.region(), genes) for example, (genes, _) in pairs)
+        unsound = [track for track, recall in recalls.items() if AGREEMENT in recall and not trust(recall)]
+        tracks = {track: kind for track, kind in self.context.tracks.items() if track not in unsound}
+        self.context = replace(self.context, tracks=tracks)
+        self.examples = [example.without(unsound) for example in self.examples]
+        return unsound
 
     def labelled(self, closed: int = 0) -> list[Example]:
         """Confident genes join the known ones, but for the first `closed` examples. Doubtful ones become unknown."""
