@@ -96,6 +96,7 @@ def pretrain(
     say(f"wrote {output}")
 
 
+@options.finishing
 @options.predicting
 def predict(
     *,
@@ -112,19 +113,30 @@ def predict(
     posteriors: Annotated[
         str | None, option("X.bw", "Also write each base's coding probability, to X.plus.bw and X.minus.bw.")
     ] = None,
+    one_per_gene: Annotated[
+        bool, typer.Option("--one-per-gene", help="Write one protein and coding sequence for each gene.")
+    ] = False,
+    changes: Annotated[str | None, option("TSV", "Also write what became of the genes of --previous.")] = None,
     threads: options.Threads = None,
-    output: Annotated[str | None, options.output("FILE", "GFF3, or .gtf or .bed. By default, GFF3 on stdout.")] = None,
+    output: Annotated[
+        list[str] | None,
+        options.output("FILE", "GFF3, .gtf, .bed, .tbl, .gbk or .embl. May be repeated. By default, GFF3 on stdout."),
+    ] = None,
     **shared: Any,
 ) -> None:
     """Predict the genes of a genome."""
     from phylocrf.formats.files import check_outputs
-    from phylocrf.formats.genes.write import format_of
-    from phylocrf.prediction.result import strand_paths
+    from phylocrf.formats.genes.write import check_locus_tag, format_of
+    from phylocrf.prediction import FILE_OPTIONS
+    from phylocrf.prediction.result import check_changes, strand_paths
 
     started = time.monotonic()
-    format = format_of(output)
+    outputs = output or ["-"]
+    check_locus_tag(map(format_of, outputs), shared["locus_tag"])
+    check_changes(changes, shared["previous"])
     inputs = [model, genome, tree, *(alignment or ()), *(evidence or ()), *(informant_genes or ())]
-    check_outputs([output, proteins, cds, *strand_paths(posteriors)], inputs)
+    files = [*(path for path in outputs if path != "-"), proteins, cds, changes, *strand_paths(posteriors)]
+    check_outputs(files, [*inputs, *(shared[name] for name in FILE_OPTIONS)])
     with progress_bar() as progress:
         prediction = phylocrf.Model.load(model).predict(
             genome,
@@ -140,8 +152,9 @@ def predict(
             **shared,
         )
     prediction.write(
-        sys.stdout if output in (None, "-") else output,
-        format=format,
+        [sys.stdout if path == "-" else path for path in outputs],
+        changes=changes,
+        one_per_gene=one_per_gene,
         proteins=proteins,
         cds=cds,
         posteriors=posteriors,
@@ -157,9 +170,14 @@ def evaluate(
         str, typer.Argument(metavar="PREDICTED", help="The genes to score, as GFF3, GTF, BED12, GenBank or EMBL.")
     ],
     as_json: Annotated[bool, typer.Option("--json", help="Print the scores as JSON.")] = False,
+    differences: Annotated[
+        str | None, option("FILE", "Also list each gene that differs, as a table or a .bed.")
+    ] = None,
 ) -> None:
     """Score predicted genes against a reference."""
     evaluation = phylocrf.evaluate(reference, predicted)
+    if differences:
+        evaluation.write_differences(differences)
     print(json.dumps(evaluation.as_dict()) if as_json else evaluation)
 
 

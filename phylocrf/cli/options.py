@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable
+from functools import partial
 from typing import Annotated, Any, Literal
 
 import typer
@@ -63,16 +64,33 @@ def _prediction(
     scheduler: Annotated[str | None, option("ADDRESS", "Send the work to this dask scheduler.")] = None,
     work_dir: Annotated[str | None, option("DIR", "Keep finished windows here, so that a killed run resumes.")] = None,
 ) -> None:
-    """The options of `predict_dataset` that both `predict` and `annotate` pass on, under its names."""
+    """The options of `predict_dataset` that `predict`, `annotate` and `clade` pass on, under its names."""
 
 
-def predicting(command: Callable[..., None]) -> Callable[..., None]:
-    """Gives a command the options of prediction, which it takes as its ** argument."""
-    *named, _ = inspect.signature(command).parameters.values()
-    signature = inspect.Signature([*named, *inspect.signature(_prediction).parameters.values()])
+def _finishing(
+    *,
+    keep: Annotated[
+        str | None, option("GFF", "Genes that come out unchanged. The others are predicted around them.")
+    ] = None,
+    previous: Annotated[str | None, option("GFF", "An earlier annotation, whose IDs the matching genes keep.")] = None,
+    locus_tag: Annotated[
+        str | None, option("PREFIX", "The registered prefix, for a feature table or flat file.")
+    ] = None,
+    organism: Annotated[str | None, option("NAME", "The scientific name, for a flat file.")] = None,
+) -> None:
+    """Those that hold for one genome alone."""
+
+
+def _add(options: Callable[..., None], command: Callable[..., None]) -> Callable[..., None]:
+    """Gives a command these options, which it takes as its ** argument."""
+    named = [one for one in inspect.signature(command).parameters.values() if one.kind is not one.VAR_KEYWORD]
+    signature = inspect.Signature([*named, *inspect.signature(options).parameters.values()])
     setattr(command, "__signature__", signature)  # noqa: B010
-    command.__annotations__ |= _prediction.__annotations__
+    command.__annotations__ |= options.__annotations__
     return command
+
+
+predicting, finishing = partial(_add, _prediction), partial(_add, _finishing)
 
 
 def named_files(items: list[str] | None, flag: str = "--informant") -> dict[str, str]:

@@ -41,6 +41,7 @@ def experiment(
     say(f"see {Path(output, 'report.html')}")
 
 
+@options.finishing
 @options.predicting
 def annotate(
     *,

@@ -1,11 +1,14 @@
 """Merging intervals, and turning intervals with values into one value for each base and back."""
 
+import hashlib
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
+from itertools import groupby
 
 import numpy as np
 
 from phylocrf.compiled import kernel
-from phylocrf.genome.region import RECORD, Span
+from phylocrf.genome.region import RECORD, Region, Span
 
 
 def merged(spans: Iterable[Span]) -> Iterator[Span]:
@@ -19,6 +22,33 @@ def merged(spans: Iterable[Span]) -> Iterator[Span]:
         held = span
     if held:
         yield held
+
+
+class Cover:
+    """Some of a genome's bases, given as spans that may overlap."""
+
+    def __init__(self, spans: Iterable[Span]) -> None:
+        by_sequence = groupby(merged(sorted(spans)), lambda span: span.sequence)
+        self.intervals = {name: np.array([span[1:] for span in some], np.int64) for name, some in by_sequence}
+
+    def within(self, span: Span) -> np.ndarray:
+        """Whether each base of the span is covered."""
+        intervals = self.intervals.get(span.sequence, np.empty((0, 2), np.int64))
+        first, last = bisect_right(intervals[:, 1], span.start), bisect_left(intervals[:, 0], span.end)
+        covered = np.zeros(span.end - span.start, bool)
+        for start, end in (intervals[first:last] - span.start).tolist():
+            covered[max(start, 0) : end] = True
+        return covered
+
+    def of(self, region: Region) -> np.ndarray:
+        """Whether each base of the region is covered."""
+        covered = np.zeros(len(region), bool)
+        for span, (start, end) in zip(region.spans, region.pieces.tolist(), strict=True):
+            covered[start:end] = self.within(span)
+        return covered
+
+    def digest(self) -> str:
+        return hashlib.sha256(repr([(name, at.tobytes()) for name, at in self.intervals.items()]).encode()).hexdigest()
 
 
 def paint_sum(length: int, starts: np.ndarray, ends: np.ndarray, values: np.ndarray | None = None) -> np.ndarray:

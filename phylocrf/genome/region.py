@@ -17,6 +17,9 @@ between this target base and the next: 0 if none, or else 1, 2 or 3, which is th
 SPACER = 128
 """Unknown bases between the pieces of a region, so that no site's window reaches into another sequence."""
 
+SHORTEST_GAP = 10
+"""This many unknown bases in a row are an assembly gap, as at the INSDC. Fewer are unread bases inside an exon."""
+
 ALIGNMENT, MASK = "alignment", "mask"
 """The names of two optional inputs. Every other input is an evidence track and goes by the track's name."""
 
@@ -97,6 +100,8 @@ class Region:
     informants: np.ndarray
     """uint8 (informants, length)."""
     evidence: dict[str, Evidence] = field(default_factory=dict)
+    kept: np.ndarray | None = None
+    """bool (length,): coding in a gene that is given. No other gene may hold or cross such a base."""
 
     def __len__(self) -> int:
         return len(self.bases)

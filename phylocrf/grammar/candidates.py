@@ -7,13 +7,10 @@ import numpy as np
 from phylocrf.compiled import kernel
 from phylocrf.genome.genetic_code import GeneticCode
 from phylocrf.genome.homologs import HOMOLOGY
-from phylocrf.genome.region import A, C, Hint, N
+from phylocrf.genome.region import SHORTEST_GAP, A, C, Hint, N
 from phylocrf.genome.rules import SPLICE_MOTIFS
 from phylocrf.grammar.sites import AFTER, BEFORE, EXON, SIGNALS, SiteKind, Sites
 from phylocrf.grammar.strand import Strand
-
-SHORTEST_GAP = 10
-"""This many unknown bases in a row are an assembly gap, as at the INSDC. Fewer are unread bases inside an exon."""
 
 _LEAVE = 1 << SiteKind.LEAVE_EXON | 1 << SiteKind.LEAVE_INTRON
 _ENTER = 1 << SiteKind.ENTER_EXON | 1 << SiteKind.ENTER_INTRON
@@ -28,15 +25,24 @@ _WALL = SiteKind.WALL.value
 
 
 def find_sites(
-    strand: Strand, signals: Mapping[SiteKind, np.ndarray], junctions: np.ndarray, cuts: np.ndarray
+    strand: Strand,
+    signals: Mapping[SiteKind, np.ndarray],
+    junctions: np.ndarray,
+    cuts: np.ndarray,
+    kept: np.ndarray | None = None,
 ) -> Sites:
-    """`signals` holds the positions of each kind, every stop among them. `cuts` are treated as ends of sequences."""
+    """`signals` holds the positions of each kind, every stop among them. `cuts` are treated as ends of sequences.
+
+    Each run of `kept` bases has a wall at either end and no site between, so that no gene holds or crosses it.
+    """
     marks = np.zeros(len(strand) + 1, np.uint16)
     for kind, positions in (*signals.items(), (SiteKind.DONOR, junctions[:, 0]), (SiteKind.ACCEPTOR, junctions[:, 1])):
         marks[positions] |= 1 << kind.value
     marks[-1] &= 1 << _STOP  # nothing may begin beyond the last wall
     marks[np.append(strand.pieces, cuts)] |= 1 << _WALL
     marks[cuts] |= _LEAVE | _ENTER
+    if kept is not None:
+        marks[np.flatnonzero(np.diff(kept, prepend=False, append=False))] |= 1 << _WALL
     islands = _islands(strand)
     marks[islands[:, 0]] |= _ENTER
     marks[islands[:, 1]] |= _LEAVE
@@ -49,9 +55,13 @@ def find_sites(
     padded = np.pad(strand.bases, 3, constant_values=N)
     fits = _stop_fits(strand.code)
     count = _spell_out(marks, marked, padded, fits, positions, kinds, phases, frames, stops, minor)
-    return Sites(
+    sites = Sites(
         positions[:count], kinds[:count], phases[:count], frames[:count], stops[:count], minor[:count], junctions
     )
+    if kept is None:
+        return sites
+    # The base on a site's genic side decides, and the kinds before the wall have that on their left.
+    return sites.select(~np.append(kept, False)[sites.positions - (sites.kinds < _WALL)])
 
 
 def supported_introns(strand: Strand, tracks: list[str]) -> np.ndarray:

@@ -100,6 +100,7 @@ class RegionFeatures:
         self.sensors = sensors
         self.strands = both_strands(region, sensors.code, sensors.relatives, memos)
         self._tracks = sorted({sensor.needs for sensor in sensors.families.values()} & region.evidence.keys())
+        self._kept = (None, None) if region.kept is None else (region.kept, region.kept[::-1])
         self._terms: dict[tuple[str, int], list[Term]] = {}
 
     def terms(self, stage: Pass) -> Iterator[tuple[int, Sensor, list[str], Term]]:
@@ -114,8 +115,8 @@ class RegionFeatures:
     def candidates(self, cuts: Sequence[int] = ()) -> Graph:
         """The lattice to be screened. `cuts` are treated as ends of a sequence."""
         at = np.array(cuts, int)
-        plus, minus = self.strands
-        return self.graph((self._sites(plus, at), self._sites(minus, len(minus) - at)), SCREEN)
+        (plus, minus), kept = self.strands, self._kept
+        return self.graph((self._sites(plus, at, kept[0]), self._sites(minus, len(minus) - at, kept[1])), SCREEN)
 
     def screened(self, screens: Sequence[Weights], cuts: Sequence[int] = (), stage: Pass = FINAL) -> Graph:
         """The lattice over the candidates that pass the screen under any of these weights."""
@@ -133,9 +134,9 @@ class RegionFeatures:
         shortest, horizon = self.sensors.lengths.shortest_intron, self.sensors.horizon(stage)
         return build_graph(sites, len(self.strands[0]), shortest, horizon)
 
-    def _sites(self, strand: Strand, cuts: np.ndarray) -> Sites:
+    def _sites(self, strand: Strand, cuts: np.ndarray, kept: np.ndarray | None) -> Sites:
         signals = dict(self.sensors.signals.candidates(strand))
         for kind, positions in proposed_signals(strand, self._tracks).items():
             if kind is not SiteKind.STOP:  # Every stop is there already.
                 signals[kind] = np.append(signals[kind], positions)
-        return find_sites(strand, signals, supported_introns(strand, self._tracks), cuts)
+        return find_sites(strand, signals, supported_introns(strand, self._tracks), cuts, kept)

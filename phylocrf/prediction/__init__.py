@@ -1,9 +1,12 @@
 """Predicting the genes of a whole genome: windows are parsed side by side, and stitched in order."""
 
 import hashlib
+import logging
+import weakref
 from collections import defaultdict
 from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
+from copy import copy
 from dataclasses import replace
 from functools import partial
 from typing import Any, Literal
@@ -13,9 +16,14 @@ from threadpoolctl import threadpool_limits
 from phylocrf.dataset import BySpecies, Dataset, Paths
 from phylocrf.dataset.homology.naming import with_homologs
 from phylocrf.dataset.homology.track import HomologTrack
+from phylocrf.dataset.store import SLAB, Store
 from phylocrf.errors import InputError
 from phylocrf.formats.files import FilePath
+from phylocrf.formats.genes.features import Submission
+from phylocrf.formats.genes.write import check_locus_tag
 from phylocrf.genome import windows
+from phylocrf.genome.genes import Gene
+from phylocrf.genome.intervals import Cover
 from phylocrf.genome.region import Span
 from phylocrf.model.decoding import Decoding
 from phylocrf.model.file import encode_model
@@ -23,11 +31,19 @@ from phylocrf.model.gene_model import GeneModel
 from phylocrf.parallel import Progress, in_order, usable_cores
 from phylocrf.prediction import workers
 from phylocrf.prediction.inputs import check_inputs, open_inputs
+from phylocrf.prediction.kept import Kept
+from phylocrf.prediction.naming import numbered, renamed
 from phylocrf.prediction.organelles import nuclear_sequences
+from phylocrf.prediction.previous import Previous
 from phylocrf.prediction.result import Prediction
 from phylocrf.prediction.stitching import stitch
 from phylocrf.prediction.suitability import suited
-from phylocrf.prediction.window_calls import Call, WindowCalls
+from phylocrf.prediction.window_calls import Call, WindowCalls, spelled
+
+log = logging.getLogger(__name__)
+
+FILE_OPTIONS = ("keep", "previous")
+"""The options of `predict_dataset` that name a file to read."""
 
 
 def predict(
@@ -89,6 +105,10 @@ def predict_dataset(
     posteriors: bool = False,
     prefix: str = "g",
     min_protein_length: int = Decoding.min_protein_length,
+    keep: FilePath | None = None,
+    previous: FilePath | None = None,
+    locus_tag: str | None = None,
+    organism: str | None = None,
     force: bool = False,
     threads: int | None = None,
     scheduler: str | None = None,
@@ -119,6 +139,12 @@ def predict_dataset(
         Genes are named this and a number.
     min_protein_length
         Shorter proteins are left out, unless evidence supports them.
+    keep
+        A file of genes that come out unchanged. No predicted gene holds or crosses their coding bases.
+    previous
+        An earlier annotation of this assembly. Genes that match it keep its IDs.
+    locus_tag, organism
+        The registered prefix, without which no feature table or flat file is written, and the name for flat files.
     force
         Go on even if the model does not fit the genome, and predict on organelles too.
     threads
@@ -143,6 +169,10 @@ def predict_dataset(
     check_inputs(model, dataset)
     if not 0 <= min_probability <= 1:
         raise InputError(f"the minimum probability must be from 0 to 1, not {min_probability}")
+    check_locus_tag((), locus_tag)
+    kept = Kept.read(keep, dataset, model.code) if keep else None
+    taken, reserved = (kept.coding(), kept.identifiers) if kept else (None, frozenset())
+    earlier = Previous.read(previous, dataset.lengths, reserved, prefix) if previous else None
     decoding = Decoding(
         decode or Decoding.method,
         isoforms=isoforms,
@@ -166,34 +196,50 @@ def predict_dataset(
         if scheduler:
             parse_region, remote_threads = stack.enter_context(workers.cluster(scheduler, model, decoding))
             threads = max(threads, 2 * remote_threads)  # these only wait, and each worker has its next task at hand
-        parse: workers.BatchParser = partial(_parse_batch, parse_region, dataset, model.informants)
+        parse: workers.BatchParser = partial(_parse_batch, parse_region, dataset, model.informants, taken)
         if work_dir:
-            parse = workers.resuming(
-                parse, work_dir, [hashlib.sha256(encode_model(model)).hexdigest(), dataset.fingerprint, decoding]
-            )
+            run = [hashlib.sha256(encode_model(model)).hexdigest(), dataset.fingerprint, decoding]
+            parse = workers.resuming(parse, work_dir, [*run, taken and taken.digest()])
         # Closing it stops the threads, before the inputs that they read are closed.
         parsed = stack.enter_context(closing(_parse_all(parse, batches, threads, progress)))
         stitched = stitch(parsed, lambda bridge: parse((bridge,))[0], dataset.lengths)
         # Improbable genes still show where windows may not be joined, so they are left out only now.
-        kept = (_probable(window, min_probability) for window in (_within(stitched, wanted) if wanted else stitched))
+        found: Iterable[WindowCalls] = (
+            _probable(window, min_probability) for window in (_within(stitched, wanted) if wanted else stitched)
+        )
         homologs = [track for name, track in dataset.homologs.items() if name in model.tracks]
-        return Prediction(
-            _named(kept, prefix, homologs),
+        found = kept.among(found, dataset.lengths) if kept else found
+        name = earlier.rename if earlier else partial(numbered, prefix=prefix, reserved=reserved)
+        prediction = Prediction(
+            renamed(found, lambda genes: name(_described(genes, homologs))),
             dataset.lengths,
             model.code,
-            [*dataset.paths, *model.trained_from, *model.loaded_from],
+            [*dataset.paths, *model.trained_from, *model.loaded_from, *filter(None, (keep, previous))],
+            kept=kept,
+            previous=earlier,
+            submission=_submission(locus_tag, organism, dataset, model) if locus_tag else None,
         )
+    if earlier:
+        log.info("against %s: %s", previous, earlier)
+    return prediction
 
 
 def _parse_batch(
-    parse_region: workers.RegionParser, dataset: Dataset, informants: Sequence[str], batch: windows.Batch
+    parse_region: workers.RegionParser,
+    dataset: Dataset,
+    informants: Sequence[str],
+    kept: Cover | None,
+    batch: windows.Batch,
 ) -> list[WindowCalls]:
     """Sequences are parsed together only if they have the same inputs, for those choose the model's weights."""
     alike = defaultdict(list)
     for span in batch:
         alike[dataset.inputs(span.sequence)].append(span)
-    groups = (parse_region(dataset.region(spans, informants), inputs) for inputs, spans in alike.items())
-    parsed = {window.span: window for group in groups for window in group}
+    parsed: dict[Span, WindowCalls] = {}
+    for inputs, spans in alike.items():
+        region = dataset.region(spans, informants)
+        region = replace(region, kept=kept.of(region)) if kept else region
+        parsed |= {window.span: window for window in parse_region(region, inputs)}
     return [parsed[span] for span in batch]
 
 
@@ -230,14 +276,17 @@ def _probable(window: WindowCalls, min_probability: float) -> WindowCalls:
     return window._replace(calls=calls)
 
 
-def _named(parsed: Iterable[WindowCalls], prefix: str, homologs: Sequence[HomologTrack]) -> Iterator[WindowCalls]:
-    count = 0
-    for window in parsed:
-        for index, (gene, coding_sequences) in enumerate(window.calls):
-            name = f"{prefix}{count + index + 1}"
-            transcripts = tuple(replace(t, name=f"{name}.t{rank}") for rank, t in enumerate(gene.transcripts, 1))
-            window.calls[index] = Call(
-                with_homologs(replace(gene, name=name, transcripts=transcripts), homologs), coding_sequences
-            )
-        count += len(window.calls)
-        yield window
+def _described(genes: Iterable[Gene], homologs: Sequence[HomologTrack]) -> Iterator[Gene]:
+    """Only kept genes have a name yet, and they stay as they are."""
+    return (gene if gene.name else with_homologs(gene, homologs) for gene in genes)
+
+
+def _submission(locus_tag: str, organism: str | None, dataset: Dataset, model: GeneModel) -> Submission:
+    """It has a copy of the bases, since a prediction outlives its inputs."""
+    genome = copy(dataset.genome)
+    genome.store = Store()
+    weakref.finalize(genome, genome.store.close)
+    for number, chunk in enumerate(dataset.genome.store.chunks(0, genome.size)):
+        genome.store.write(number * SLAB, chunk)
+    code = model.settings.genetic_code or 1
+    return Submission(locus_tag, lambda span: spelled(genome.bases(span)), code, organism or Submission.organism)

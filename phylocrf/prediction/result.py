@@ -1,5 +1,6 @@
 """Predicted genes, and the files that they write."""
 
+import logging
 import os
 import tempfile
 import weakref
@@ -15,11 +16,16 @@ from phylocrf.errors import InputError
 from phylocrf.formats.bigwig import write_bigwig
 from phylocrf.formats.fasta import format_record
 from phylocrf.formats.files import FilePath, atomic, atomic_text, check_outputs, input_paths, temporary_space
-from phylocrf.formats.genes.write import format_of, write_genes
+from phylocrf.formats.genes.features import Submission
+from phylocrf.formats.genes.write import check_locus_tag, format_of, write_genes
 from phylocrf.genome.genes import Gene, Transcript
 from phylocrf.genome.genetic_code import CODONS, GeneticCode
 from phylocrf.genome.region import Span
+from phylocrf.prediction.kept import Kept
+from phylocrf.prediction.previous import Previous
 from phylocrf.prediction.window_calls import WindowCalls, pack, unpack
+
+log = logging.getLogger(__name__)
 
 # Stretches are packed together until they have this many bases, so that tiny sequences cost little each.
 _RECORD_BASES = 200_000
@@ -39,6 +45,8 @@ class Prediction:
         The length of each sequence of the genome.
     bases, transcripts, partial : int
         How many bases were searched, how many transcripts were found, and how many genes are partial.
+    previous : Previous or None
+        What became of the genes of an earlier annotation. Printing it gives the counts.
     """
 
     def __init__(
@@ -47,7 +55,12 @@ class Prediction:
         lengths: Mapping[str, int],
         code: GeneticCode,
         inputs: Iterable[FilePath] = (),
+        *,
+        kept: Kept | None = None,
+        previous: Previous | None = None,
+        submission: Submission | None = None,
     ) -> None:
+        self._kept, self.previous, self._submission = kept, previous, submission
         self.lengths, self.code, self._inputs = lengths, code, input_paths(inputs)
         self.bases = self.transcripts = self.partial = self._genes = 0
         self._file = tempfile.TemporaryFile()  # noqa: SIM115 (it is open for as long as the prediction lives)
@@ -86,8 +99,13 @@ class Prediction:
         transcripts = f" with {self.transcripts:,} transcripts" if self.transcripts > len(self) else ""
         return f"{len(self):,} genes ({self.partial:,} partial){transcripts} in {self.bases:,} bases"
 
-    def coding_sequences(self) -> Iterator[tuple[Transcript, str]]:
+    def coding_sequences(self, one_per_gene: bool = False) -> Iterator[tuple[Transcript, str]]:
         """The spliced bases of each transcript.
+
+        Parameters
+        ----------
+        one_per_gene : bool, optional
+            Only each gene's first transcript, which is a predicted gene's best.
 
         Yields
         ------
@@ -96,10 +114,16 @@ class Prediction:
         """
         for window in self._stretches():
             for gene, spliced in window.calls:
-                yield from ((t, bases[t.phase :]) for t, bases in zip(gene.transcripts, spliced, strict=True))
+                pairs = [(t, bases[t.phase :]) for t, bases in zip(gene.transcripts, spliced, strict=True)]
+                yield from pairs[:1] if one_per_gene else pairs
 
-    def proteins(self) -> Iterator[tuple[Transcript, str]]:
+    def proteins(self, one_per_gene: bool = False) -> Iterator[tuple[Transcript, str]]:
         """The translation of each transcript.
+
+        Parameters
+        ----------
+        one_per_gene : bool, optional
+            As for `coding_sequences`.
 
         Yields
         ------
@@ -107,7 +131,7 @@ class Prediction:
             The protein has no stop, and X for a codon with an unknown base.
         """
         letters = dict(zip(CODONS, self.code.amino_acids, strict=True))
-        for transcript, bases in self.coding_sequences():
+        for transcript, bases in self.coding_sequences(one_per_gene):
             protein = "".join([letters.get(bases[start : start + 3], "X") for start in range(0, len(bases) - 2, 3)])
             yield transcript, protein.removesuffix("*")
 
@@ -125,33 +149,41 @@ class Prediction:
             If the prediction was made without `posteriors=True`.
         """
         for window in self._stretches():
+            if window.span.start == window.span.end:  # a kept gene where nothing was searched
+                continue
             if not window.coding:
                 raise InputError("coding probabilities were not kept: predict with posteriors=True")
             yield window.span, window.coding_probability
 
     def write(
         self,
-        genes: Destination | None = None,
+        genes: Destination | list[Destination] | None = None,
         *,
         format: str | None = None,
         proteins: Destination | None = None,
         cds: Destination | None = None,
         posteriors: FilePath | None = None,
+        changes: Destination | None = None,
+        one_per_gene: bool = False,
     ) -> None:
         """Write all the files that are named or, on failure, none.
 
         Parameters
         ----------
-        genes : path or text stream, optional
+        genes : path or text stream, or a list of them, optional
             For the genes.
-        format : {"gff3", "gtf", "bed"}, optional
-            By default the extension decides, and a stream gets GFF3.
+        format : {"gff3", "gtf", "bed", "tbl", "genbank", "embl"}, optional
+            By default the extension decides, and a stream gets GFF3. The last three need the prediction's `locus_tag`.
         proteins : path or text stream, optional
             For the proteins, as FASTA.
         cds : path or text stream, optional
             For the coding sequences, as FASTA.
         posteriors : path, optional
             For the coding probabilities. "x.bw" stands for x.plus.bw and x.minus.bw.
+        changes : path or text stream, optional
+            For the table of what became of the genes of the `previous` annotation.
+        one_per_gene : bool, optional
+            The proteins and coding sequences are those of each gene's first transcript alone.
 
         Raises
         ------
@@ -159,22 +191,44 @@ class Prediction:
             If the format is unknown, or a file cannot be written, is named twice or is an input of the prediction.
         """
         bigwigs = strand_paths(posteriors)
-        paths = [path if isinstance(path, str | os.PathLike) else None for path in (genes, proteins, cds)]
-        format = format_of(paths[0], format)
-        check_outputs([*paths, *bigwigs], self._inputs)
+        annotations = genes if isinstance(genes, list) else [] if genes is None else [genes]
+        formats = [format_of(_path(destination), format) for destination in annotations]
+        check_locus_tag(formats, self._submission.locus_tag if self._submission else None)
+        check_changes(changes, self.previous)
+        check_outputs([*map(_path, [*annotations, proteins, cds, changes]), *bigwigs], self._inputs)
         with ExitStack() as finishing:
             for strand, path in enumerate(bigwigs):
                 pieces = ((span, probability[strand]) for span, probability in self.coding_probability())
                 write_bigwig(finishing.enter_context(atomic(path)), self.lengths, pieces)
-            for destination, records in ((proteins, self.proteins()), (cds, self.coding_sequences())):
+            for destination, records in ((proteins, self.proteins), (cds, self.coding_sequences)):
                 if destination is not None:
                     stream = _opened(destination, finishing)
-                    stream.writelines(format_record(transcript.name, letters) for transcript, letters in records)
+                    stream.writelines(
+                        format_record(transcript.name, letters) for transcript, letters in records(one_per_gene)
+                    )
                     stream.flush()
-            if genes is not None:
-                stream = _opened(genes, finishing)
-                write_genes(self, stream, self.lengths, format)
+            if changes is not None and self.previous:
+                self.previous.write_table(stream := _opened(changes, finishing))
                 stream.flush()
+            for destination, its_format in zip(annotations, formats, strict=True):
+                self._write_genes(stream := _opened(destination, finishing), its_format)
+                stream.flush()
+
+    def _write_genes(self, stream: IO[str], format: str) -> None:
+        kept = self._kept
+        if kept and kept.format == format:
+            predicted = (gene for gene in self if gene.name not in kept.identifiers)
+            write_genes(predicted, stream, self.lengths, format, passages=kept.passages)
+            return
+        if kept:
+            count = sum(map(len, kept.calls.values()))
+            log.warning("in %s, the %d kept coding genes are written anew, and no other kept feature is", format, count)
+        write_genes(self, stream, self.lengths, format, self._submission)
+
+
+def check_changes(changes: object, previous: object) -> None:
+    if changes is not None and previous is None:
+        raise InputError("a table of changes needs an earlier annotation: give --previous")
 
 
 def strand_paths(path: FilePath | None) -> list[Path]:
@@ -184,6 +238,10 @@ def strand_paths(path: FilePath | None) -> list[Path]:
     path = Path(path)
     stem, suffix = (path.stem, path.suffix) if path.suffix.lower() in (".bw", ".bigwig") else (path.name, ".bw")
     return [path.parent / f"{stem}.{strand}{suffix}" for strand in ("plus", "minus")]
+
+
+def _path(destination: Destination | None) -> FilePath | None:
+    return destination if isinstance(destination, str | os.PathLike) else None
 
 
 def _opened(destination: Destination, stack: ExitStack) -> IO[str]:

@@ -6,11 +6,13 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
-from phylocrf.genome.genes import Gene
+from phylocrf.genome.genes import Gene, Transcript
 from phylocrf.genome.region import Span
+from phylocrf.genome.rules import coding_bases
 
 # Coding probabilities are kept as whole multiples of 1 / LEVELS, in one byte each.
 LEVELS = 250
+_LETTERS = bytes.maketrans(bytes(range(5)), b"ACGTN")
 
 
 class Call(NamedTuple):
@@ -40,6 +42,15 @@ class WindowCalls(NamedTuple):
     def coding_probability(self) -> np.ndarray:
         """float32 (2 strands, length)."""
         return np.frombuffer(self.coding, np.uint8).reshape(-1, 2).T / np.float32(LEVELS)
+
+
+def spelled(bases: np.ndarray) -> str:
+    return bases.tobytes().translate(_LETTERS).decode()
+
+
+def spliced(transcript: Transcript, bases: np.ndarray) -> str:
+    """Its coding sequence, from the plus strand's `bases` from its start on."""
+    return spelled(coding_bases(transcript, bases))
 
 
 def quantised(coding_probability: np.ndarray) -> bytes:

@@ -9,19 +9,18 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import msgspec
-import numpy as np
 
 from phylocrf.errors import InputError
 from phylocrf.formats.files import FilePath, atomic
-from phylocrf.genome.genes import Gene, Transcript
+from phylocrf.genome.genes import Gene
 from phylocrf.genome.region import Region
-from phylocrf.genome.rules import coding_bases
 from phylocrf.genome.windows import Batch
 from phylocrf.model.decoding import Decoding
 from phylocrf.model.gene_model import GeneModel
 from phylocrf.prediction.fragments import without_fragments
+from phylocrf.prediction.kept import clear_of
 from phylocrf.prediction.transcripts import whole_transcripts
-from phylocrf.prediction.window_calls import Call, WindowCalls, pack, quantised, unpack
+from phylocrf.prediction.window_calls import Call, WindowCalls, pack, quantised, spliced, unpack
 from phylocrf.version import __version__
 
 log = logging.getLogger(__name__)
@@ -30,7 +29,6 @@ RegionParser = Callable[[Region, frozenset[str]], list[WindowCalls]]
 """A region and the names of the inputs that it has, to one stretch for each of its spans."""
 BatchParser = Callable[[Batch], list[WindowCalls]]
 
-_LETTERS = bytes.maketrans(bytes(range(5)), b"ACGTN")
 _CONNECT_SECONDS = 15
 
 
@@ -42,17 +40,16 @@ def parse_region(model: GeneModel, decoding: Decoding, region: Region, inputs: f
         WindowCalls(span, [], coding[2 * a : 2 * b]) for span, a, b in zip(region.spans, starts, ends, strict=True)
     ]
     genes = list(without_fragments(parse.genes, region, decoding.min_protein_length))
-    for gene in whole_transcripts(genes, model, region, inputs, decoding):
+    genes = whole_transcripts(genes, model, region, inputs, decoding)
+    if region.kept is not None:
+        genes = sorted(clear_of(genes, region.kept), key=lambda gene: gene.start)
+    for gene in genes:
         piece = bisect_right(starts, gene.start) - 1
         span = region.spans[piece]
         moved = tuple(transcript.moved(span.sequence, span.start - starts[piece]) for transcript in gene.transcripts)
-        spliced = tuple(_spliced(transcript, region.bases) for transcript in gene.transcripts)
-        windows[piece].calls.append(Call(Gene("", moved), spliced))
+        letters = tuple(spliced(transcript, region.bases[transcript.start :]) for transcript in gene.transcripts)
+        windows[piece].calls.append(Call(Gene("", moved), letters))
     return windows
-
-
-def _spliced(transcript: Transcript, bases: np.ndarray) -> str:
-    return coding_bases(transcript, bases[transcript.start :]).tobytes().translate(_LETTERS).decode()
 
 
 @contextmanager

@@ -3,13 +3,13 @@
 import csv
 import io
 import json
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 from phylocrf.evaluation import LEVELS, Evaluation
+from phylocrf.formats.spreadsheets import as_text
 from phylocrf.genome.genes import Gene
 from phylocrf.predictor import Model
 
@@ -94,7 +94,6 @@ def _row(outcome: Outcome, first: Evaluation) -> dict[str, Any]:
 
 
 def _cell(value: str | float | None) -> str:
-    """A leading quote keeps a spreadsheet from taking a name for a formula."""
     if isinstance(value, str):
-        return re.sub(r"^(?= *[-+=@])", "'", re.sub(r"\s", " ", value))
+        return as_text(value)
     return "" if value is None else f"{value:.2f}"

@@ -18,9 +18,10 @@ from phylocrf.dataset.stored import STORE, check_fresh, store_among
 from phylocrf.errors import InputError
 from phylocrf.formats.files import FilePath, atomic_text, input_paths
 from phylocrf.formats.genes.read import read_genes
+from phylocrf.formats.genes.write import check_locus_tag
 from phylocrf.genome.genes import Gene
 from phylocrf.parallel import Progress, usable_cores
-from phylocrf.prediction import predict_dataset
+from phylocrf.prediction import FILE_OPTIONS, predict_dataset
 from phylocrf.prediction.inputs import open_inputs
 from phylocrf.prediction.result import strand_paths
 from phylocrf.predictor import Model
@@ -34,6 +35,7 @@ from phylocrf.workflows.plot import around, look_at
 
 ALIGNMENT, TREE, MODEL, REPORT = "alignment.maf.gz", "tree.nwk", "trained.model", "report.html"
 GENES, PROTEINS, CDS, CODING = "genes.gff3", "proteins.faa", "cds.fna", "coding.bw"
+TABLE, CHANGES = "genes.tbl", "changes.tsv"
 PLACES = ("scheduler", "work_dir")
 """The options of prediction that say where it runs, and change no gene."""
 
@@ -99,7 +101,7 @@ def annotate(
     progress : callable, optional
         Called with (stage, done, total).
     **options
-        Those of `predict`: regions, decode, min_probability, min_protein_length, isoforms, prefix, scheduler, work_dir.
+        Those of `predict`. With `locus_tag` the folder also gets genes.tbl, and with `previous` changes.tsv.
 
     Returns
     -------
@@ -112,6 +114,7 @@ def annotate(
         If an input is faulty, another run is using the folder, or a file there must not be replaced.
     """
     inspect.signature(predict_dataset).bind_partial(**options)  # A misspelt option must not wait for the last step.
+    check_locus_tag((), options.get("locus_tag"))
     settings, relatives, folder = load_settings(config), dict(informants or {}), Path(output)
     inputs = _Inputs(genome, as_paths(alignment), tree, target, as_paths(evidence), dict(informant_genes or {}))
     if relatives and inputs.alignment:
@@ -126,10 +129,12 @@ def annotate(
     stores = bool(relatives or inputs.alignment) and not stored
     builds_tree = bool(relatives) and not tree
     predicted = [GENES, PROTEINS, *[CDS] * cds, *[path.name for path in strand_paths(CODING)] * posteriors]
+    predicted += [TABLE] * bool(options.get("locus_tag")) + [CHANGES] * bool(options.get("previous"))
+    given = {name: Path(options[name]) for name in FILE_OPTIONS if options.get(name)}
     outputs = [*[ALIGNMENT] * bool(relatives), *[STORE] * stores, *[TREE] * builds_tree, *[MODEL] * (not model)]
     outputs += [*predicted, REPORT]
     config_file = [path for path in input_paths([config]) if path.is_file()]
-    files = [*inputs.files, genes, pretrained, model, *relatives.values(), *config_file]
+    files = [*inputs.files, genes, pretrained, model, *relatives.values(), *config_file, *given.values()]
     with Steps(output, outputs, files, overwrite) as steps, ExitStack() as stack:
         model_file = Path(model or folder / MODEL)
         job = _Job(
@@ -157,10 +162,10 @@ def annotate(
             job.inputs = replace(job.inputs, tree=folder / TREE)
         if not model:
             steps.run([MODEL], [sources, contents([genes, pretrained]), settings], partial(job.train, pretrained))
-        shaping = {name: value for name, value in options.items() if name not in PLACES}
+        shaping = {name: value for name, value in options.items() if name not in PLACES} | given
         steps.run(predicted, [sources, model_file, shaping], partial(job.predict, model_file, cds, posteriors, options))
         steps.run([REPORT], [sources, model_file, folder / GENES], partial(job.report, model_file, folder / GENES))
-        return read_genes(folder / GENES)
+        return read_genes(folder / GENES, utrs=True)
 
 
 def train_model(
@@ -252,15 +257,17 @@ class _Job:
             progress=self.progress,
             **options,
         ).write(
-            gff3,
+            [gff3, folder / TABLE] if options.get("locus_tag") else gff3,
             proteins=folder / PROTEINS,
+            one_per_gene=True,
+            changes=folder / CHANGES if options.get("previous") else None,
             cds=folder / CDS if cds else None,
             posteriors=folder / CODING if posteriors else None,
         )
 
     def report(self, model_file: Path, gff3: Path, html: Path) -> None:
         dataset, model = self.dataset, Model.load(model_file).borrowed(self.dataset)
-        predicted = read_genes(gff3)
+        predicted = read_genes(gff3, utrs=True)
         by_span = sorted(predicted, key=lambda gene: gene.end - gene.start)
         locus = (
             look_at(model, dataset, around(by_span[len(by_span) * 3 // 4], dataset), self.threads) if by_span else None

@@ -59,7 +59,7 @@ def read_rows(source: Source, skip: frozenset[str] = frozenset()) -> Iterator[Ro
     for row in _parse_rows(source, skip):
         if row.source.startswith("exonerate:"):  # Its rows have no IDs: they follow their alignment's gene row.
             alignment = row.line if row.type == "gene" else alignment
-            row = row if _GFF3.match(row.attributes) else row._replace(attributes=f"Parent=alignment{alignment}")
+            row = row if is_gff3(row.attributes) else row._replace(attributes=f"Parent=alignment{alignment}")
         elif row.type in ("mRNA", "transcript") and "trans-splicing" not in row.attributes:
             attributes = parse_attributes(row.attributes)
             name = attributes.get("ID") or attributes.get("transcript_id") or attributes.get("", "")
@@ -98,7 +98,7 @@ def _parse_rows(source: Source, skip: frozenset[str]) -> Iterator[Row]:
             if max(abs(start), abs(end)) > MAX_COORDINATE:
                 raise InputError(f"a coordinate is beyond the limit of {MAX_COORDINATE}", source.path, line)
             attributes = fields[8] if len(fields) > 8 else ""
-            if "%" in sequence and _GFF3.match(attributes):
+            if "%" in sequence and is_gff3(attributes):
                 sequence = unquote(sequence)
             yield Row(line, sequence, origin, SO_TERMS.get(kind, kind), start, end, score, strand, phase, attributes)
 
@@ -109,9 +109,13 @@ def check_interval(row: Row, source: Source) -> None:
         raise InputError(problem, source.path, row.line)
 
 
+def is_gff3(column: str) -> bool:
+    return bool(_GFF3.match(column))
+
+
 def parse_attributes(column: str) -> dict[str, str]:
     """Values as GFF3 writes them: escaped, with commas between those of one key. A lone word is the value of ""."""
-    if _GFF3.match(column):
+    if is_gff3(column):
         items = (item.partition("=") for item in column.split(";"))
         return {key.strip(): value.strip() for key, _, value in items if value}
     values: dict[str, list[str]] = {}

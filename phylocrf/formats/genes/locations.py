@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 
 from phylocrf.genome.genes import Interval, Transcript
 from phylocrf.genome.intervals import merged
-from phylocrf.genome.region import Span
+from phylocrf.genome.region import SHORTEST_GAP, Span
 
-GAP = "N" * 10
+GAP = "N" * SHORTEST_GAP
 """The shortest run that the archives take for an assembly gap."""
 
 _SPLICE_SITES = {"+": (("AG",), ("GT", "GC")), "-": (("AC", "GC"), ("CT",))}

@@ -1,5 +1,6 @@
 """Writes genes in the format that a file's name asks for."""
 
+import heapq
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import IO
@@ -9,7 +10,9 @@ from phylocrf.formats.files import FilePath
 from phylocrf.formats.genes import bed, feature_table, flat_files, gff3, gtf
 from phylocrf.formats.genes.features import Submission, entries
 from phylocrf.formats.genes.locus_tags import check_prefix
+from phylocrf.formats.genes.verbatim import Passage
 from phylocrf.genome.genes import Gene
+from phylocrf.genome.region import Span
 
 FORMATS = {"gff3": gff3.format_gene, "gtf": gtf.format_gene, "bed": bed.format_gene}
 ARCHIVE_FORMATS = {"tbl": feature_table.write_table, "genbank": flat_files.write_genbank, "embl": flat_files.write_embl}
@@ -44,13 +47,22 @@ def write_genes(
     lengths: Mapping[str, int],
     format: str = "gff3",
     submission: Submission | None = None,
+    passages: Iterable[Passage] = (),
 ) -> None:
-    """The archives' formats need a `submission`, and the genes in the order of the sequences in `lengths`."""
+    """The archives' formats need a `submission`, and the genes in the order of the sequences in `lengths`.
+
+    `passages` are rows in this very format, which are put in their places among the genes.
+    """
     check_locus_tag([format], submission.locus_tag if submission else None)
     if submission and format in ARCHIVE_FORMATS:
         ARCHIVE_FORMATS[format](entries(genes, lengths, submission), stream, submission)
         return
     if format == "gff3":
         stream.write(gff3.format_header(lengths))
-    for gene in genes:
-        stream.write(FORMATS[format](gene))
+    order = {name: rank for rank, name in enumerate(lengths)}
+
+    def place(passage: Passage) -> tuple[int, int]:
+        return order.get(passage.span.sequence, 0), passage.span.start
+
+    formatted = (Passage(Span(gene.sequence, gene.start, gene.end), FORMATS[format](gene)) for gene in genes)
+    stream.writelines(passage.text for passage in heapq.merge(formatted, sorted(passages, key=place), key=place))

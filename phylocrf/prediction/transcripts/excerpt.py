@@ -33,6 +33,7 @@ class Excerpt:
             region.masked[self._origins] & real,
             np.ascontiguousarray(np.where(real, region.informants[:, self._origins], ABSENT), np.uint8),
             {name: self._evidence(track) for name, track in region.evidence.items()},
+            None if region.kept is None else region.kept[self._origins] & real,
         )
 
     def _evidence(self, track: Evidence) -> Evidence:
