@@ -15,8 +15,9 @@ from xopen import xopen
 
 from benchmarks.conditions import Row
 from benchmarks.inputs import Bench, _sequences
-from benchmarks.measure import Cost, measure, phylocrf, table
-from phylocrf import evaluate
+from benchmarks.measure import Cost, flags, measure, phylocrf, table
+from phylocrf import check, evaluate
+from phylocrf.dataset.stored import STORE
 from phylocrf.formats.files import Source
 from phylocrf.formats.genes.read import read_genes
 from phylocrf.genome.genetic_code import STANDARD_CODE
@@ -26,12 +27,13 @@ from tests.clades import judge, simulate
 _FLIES = {"dmel": "Dmelan", "dmau": "Dmauri", "dsec": "Dseche", "dsim": "Dsimul", "dsan": "Dsanto", "dtei": "Dteiss"}
 _ANNOTATED = ("dmau", "dsec", "dsim")
 _CRESSES = {"alyrata": "Alyr1_*_genomic.fna.gz", "aarenosa": "AareAARE701a_*_GCA_*_genomic.fna.gz"}
+_PARTS = ("flies", "arabidopsis", "simulated", "stored")
 _BIN = 100_000
 _SIMULATED_BASES = 490_000
 
 
-def clade(bench: Bench, parts: Collection[str] = ("flies", "arabidopsis", "simulated")) -> None:
-    for name, rows in {"flies": _flies, "arabidopsis": _arabidopsis, "simulated": _simulated}.items():
+def clade(bench: Bench, parts: Collection[str] = _PARTS) -> None:
+    for name, rows in zip(_PARTS, (_flies, _arabidopsis, _simulated, _stored), strict=True):
         if name in parts:
             table(f"A clade: {name}", ["Measure", "Value", "Floor"], rows(bench))
 
@@ -84,6 +86,20 @@ def _simulated(bench: Bench) -> Iterator[Row]:
             yield [f"{count} genomes: % right of {total} {label}", 100 * right / max(total, 1), floor]
         yield [f"{count} genomes: CPU s a megabase", seconds[count] / count / _SIMULATED_BASES * 1e6, "at most 5"]
     yield ["time of 24 over that of 6", seconds[24] / seconds[6], "at most 5"]
+
+
+def _stored(bench: Bench) -> Iterator[Row]:
+    """One locus in the middle of the tiled set, with a model of the bundled example."""
+    example, model = Path(__file__).parents[1] / "alignments" / "example" / "train", bench.scratch / "example.model"
+    inputs = {"genes": "genes.gff3.gz", "genome": "genome.fa.gz", "alignment": "alignment.maf.gz"}
+    phylocrf("train", *flags({name: example / file for name, file in inputs.items()}), "--threads=1", "-o", model)
+    for copies in (1, 16):
+        files, store = bench.tiled("arabidopsis", copies), bench.scratch / f"store-x{copies}"
+        megabases = check(**files, store=store).bases / 1e6
+        plot = ["plot", f"--model={model}", "--region=tiled:3700001-3720000", "--threads=1", "-o", store / "locus.png"]
+        for label, given in (("the store", {"alignment": store}), ("the files", files)):
+            yield [f"CPU s of plot, {megabases:.0f} Mb, from {label}", phylocrf(*plot, *flags(given)).cpu, ""]
+        yield ["bytes a base in the store", (store / STORE).stat().st_size / megabases / 1e6, ""]
 
 
 def _run(genomes: Mapping[str, Path], output: Path, *options: str) -> Cost:
@@ -142,7 +158,7 @@ def _syntenic(maf: Path, species: str, fasta: Path, output: Path) -> Path:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser("python -m benchmarks.clade", description=__doc__)
-    parser.add_argument("parts", nargs="+", choices=("flies", "arabidopsis", "simulated"))
+    parser.add_argument("parts", nargs="+", choices=_PARTS)
     parser.add_argument("--data", type=Path, required=True, metavar="DIR", help="the folder that holds the sets")
     parser.add_argument("--scratch", type=Path, metavar="DIR", help="keeps downloads and alignments for next time")
     arguments = parser.parse_args()

@@ -3,6 +3,7 @@
 import hashlib
 import logging
 import os
+import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
@@ -27,7 +28,7 @@ class _Done(msgspec.Struct):
 
 
 class Steps:
-    """Holds the folder's lock until its `with` block ends."""
+    """Holds the folder's lock until its `with` block ends. Steps may run on several threads."""
 
     def __init__(
         self,
@@ -51,6 +52,7 @@ class Steps:
         check_outputs([self._ledger, *(self.folder / name for name in outputs)], files)
         self._file_digest, self._overwrite = cache(_file_digest), overwrite
         self._done: dict[str, _Done] = {}
+        self._recording = threading.Lock()
         with ExitStack() as stack:
             stack.enter_context(_locked(self.folder))
             with suppress(FileNotFoundError):
@@ -93,8 +95,9 @@ class Steps:
         started = sum(os.times()[:4])
         make(*paths)
         seconds = sum(os.times()[:4]) - started
-        self._done[outputs[0]] = _Done(recipe, [self._digest(path) for path in paths], seconds)
-        with atomic(self._ledger) as draft:
+        done = _Done(recipe, [self._digest(path) for path in paths], seconds)
+        with self._recording, atomic(self._ledger) as draft:
+            self._done = self._done | {outputs[0]: done}  # a new one, since another thread may be reading the old
             draft.write_bytes(msgspec.json.format(msgspec.json.encode(self._done)))
         return seconds
 

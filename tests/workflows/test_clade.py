@@ -74,7 +74,9 @@ def test_known_genes_stay_and_help_and_losses_are_told_apart(clade, tmp_path, ca
         phylocrf.annotate_clade(clade.genomes, **given)
 
 
-def test_a_genome_added_later_reuses_the_alignments(clade, small_model_file, program, tmp_path, caplog):
+def test_a_genome_added_later_reuses_the_alignments_and_a_cluster_gives_the_same(
+    clade, small_model_file, program, tmp_path, caplog
+):
     program("lastal")
     for name in ("s00", "s02"):
         (tmp_path / f"{name}.fa").write_bytes(clade.genomes[name].read_bytes()[:40_000])
@@ -92,6 +94,15 @@ def test_a_genome_added_later_reuses_the_alignments(clade, small_model_file, pro
         f"alignments/odd+{name}.maf.gz" for name in ("s00", "s02")
     ]
     assert {row["state"] for row in clades.read_table(out / "missing.tsv") if row["genome"] == "odd"} == {NOT_ALIGNED}
+
+    distributed = pytest.importorskip("distributed")
+    with distributed.LocalCluster(
+        n_workers=1, threads_per_worker=2, host="127.0.0.1", processes=False, dashboard_address=None
+    ) as workers:
+        there = {"output": tmp_path / "there", "scheduler": workers.scheduler_address}
+        phylocrf.annotate_clade(listing, model=small_model_file, **there)
+    for file in ("s00/genes.gff3", "orthologs.tsv"):
+        assert (tmp_path / "there" / file).read_text() == (out / file).read_text()
 
 
 @pytest.mark.parametrize(

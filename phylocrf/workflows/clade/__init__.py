@@ -111,7 +111,7 @@ def annotate_clade(
         run = Run(members, top, folders, alignments, tree, settings, pretrained, force, threads, progress)
         run.survey()
         if not alignments:
-            run.align(steps(ALIGNMENTS, list(run.pairs.values())))
+            run.align(steps(ALIGNMENTS, list(run.pairs.values())), options.get("scheduler"))
         run.store()
         model_file = Path(model) if model else run.train()
         run.predict(model_file, results, options)

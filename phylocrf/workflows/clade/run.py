@@ -16,10 +16,9 @@ from phylocrf.errors import InputError
 from phylocrf.formats.files import FilePath, atomic, atomic_text
 from phylocrf.formats.genes.read import read_genes
 from phylocrf.formats.newick import read_tree
-from phylocrf.parallel import Progress
+from phylocrf.parallel import Progress, in_order
 from phylocrf.phylogeny.distances import joined_neighbours
 from phylocrf.phylogeny.tree import Tree
-from phylocrf.workflows.aligner import NotAligned, align
 from phylocrf.workflows.annotate import GENES, MODEL, PLACES, REPORT, TREE
 from phylocrf.workflows.cache import Steps, contents, whereabouts
 from phylocrf.workflows.check import check_before_aligning
@@ -27,6 +26,7 @@ from phylocrf.workflows.clade import sketch
 from phylocrf.workflows.clade.comparison import compare
 from phylocrf.workflows.clade.informants import choose_informants, choose_teacher, pairs_to_align
 from phylocrf.workflows.clade.members import ALIGNMENTS, Member
+from phylocrf.workflows.clade.pairs import pair_aligner
 from phylocrf.workflows.clade.passes import FIRST, Passes
 
 SKETCH, ORTHOLOGS, MISSING = "sketch.npy", "orthologs.tsv", "missing.tsv"
@@ -87,9 +87,14 @@ class Run:
         newick = (given.pruned(self.names) if given else joined_neighbours(self.names, self.distances)).newick()
         self.top.run([TREE], newick, partial(_write, newick + "\n"))
 
-    def align(self, folder: Steps) -> None:
-        for pair, file in self.pairs.items():
-            folder.run([file], contents(self.members[name].genome for name in pair), partial(self._align, *pair))
+    def align(self, folder: Steps, scheduler: str | None) -> None:
+        with pair_aligner(scheduler, self.threads, self.progress) as (align, at_once):
+
+            def step(pair: Pair) -> None:
+                genomes = {name: Path(self.members[name].genome).absolute() for name in pair}
+                folder.run([self.pairs[pair]], contents(genomes.values()), partial(align, genomes))
+
+            list(in_order(step, self.pairs, at_once))
 
     def store(self) -> None:
         """Each genome keeps the rows of its informants, and of those that it informs."""
@@ -143,13 +148,6 @@ class Run:
         check_before_aligning(member.genome, member.genes, None, member.evidence, self.settings, self.force)
         with Dataset.open(genome=member.genome) as dataset, atomic(path) as draft:
             np.save(draft, sketch.sketch(dataset.genome))
-
-    def _align(self, target: str, informant: str, maf: Path) -> None:
-        genome, other = self.members[target].genome, {informant: self.members[informant].genome}
-        try:
-            align(genome, other, maf, target=target, threads=self.threads, progress=self.progress)
-        except NotAligned:
-            _write("##maf version=1\n", maf)
 
 
 def _write(text: str, path: Path) -> None:
