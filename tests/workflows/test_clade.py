@@ -97,7 +97,7 @@ def test_a_genome_added_later_reuses_the_alignments_and_a_cluster_gives_the_same
 
     distributed = pytest.importorskip("distributed")
     with distributed.LocalCluster(
-        n_workers=1, threads_per_worker=2, host="127.0.0.1", processes=False, dashboard_address=None
+        n_workers=1, threads_per_worker=2, host="127.0.0.1", protocol="tcp", processes=False, dashboard_address=None
     ) as workers:
         there = {"output": tmp_path / "there", "scheduler": workers.scheduler_address}
         phylocrf.annotate_clade(listing, model=small_model_file, **there)

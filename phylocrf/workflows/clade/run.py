@@ -19,6 +19,7 @@ from phylocrf.formats.newick import read_tree
 from phylocrf.parallel import Progress, in_order
 from phylocrf.phylogeny.distances import joined_neighbours
 from phylocrf.phylogeny.tree import Tree
+from phylocrf.prediction.assembly import check_hard_mask
 from phylocrf.workflows.annotate import GENES, MODEL, PLACES, REPORT, TREE
 from phylocrf.workflows.cache import Steps, contents, whereabouts
 from phylocrf.workflows.check import check_before_aligning
@@ -145,8 +146,10 @@ class Run:
         return [name, contents(files), known, self.force]
 
     def _sketch(self, member: Member, path: Path) -> None:
-        check_before_aligning(member.genome, member.genes, None, member.evidence, self.settings, self.force)
+        if member.genes or member.evidence:
+            check_before_aligning(member.genome, member.genes, None, member.evidence, self.settings, self.force)
         with Dataset.open(genome=member.genome) as dataset, atomic(path) as draft:
+            check_hard_mask(dataset, self.force)
             np.save(draft, sketch.sketch(dataset.genome))
 
 
