@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from phylocrf.cli import alignments, clade, genes, workflows
+from phylocrf.cli import alignments, check, clade, genes, workflows
 from phylocrf.cli.console import reporting
 from phylocrf.version import __version__
 
@@ -29,7 +29,7 @@ for command in (
     genes.pretrain,
     genes.evaluate,
     genes.inspect,
-    genes.check,
+    check.check,
     workflows.plot,
     workflows.experiment,
     alignments.align,

@@ -184,33 +184,3 @@ def evaluate(
 def inspect(model: Annotated[str, typer.Argument(metavar="MODEL", help="A model that `train` wrote.")]) -> None:
     """Show a model's training data, settings, tree and weights."""
     print(phylocrf.Model.load(model).describe())
-
-
-def check(
-    *,
-    genes: Annotated[str | None, option("GFF", "Genes to train on, as GFF3, GTF, BED12, GenBank or EMBL.")] = None,
-    genome: options.Genome = None,
-    alignment: options.Alignments = None,
-    tree: options.Tree = None,
-    target: options.Target = None,
-    evidence: options.Evidence = None,
-    informant_genes: options.InformantGenes = None,
-    config: options.Config = None,
-    model: Annotated[str | None, option("MODEL", "A model to predict with.", "--model")] = None,
-    force: options.Force = False,
-) -> None:
-    """Say whether the inputs of `train` or `predict` fit together."""
-    report = phylocrf.check(
-        genes=genes,
-        genome=genome,
-        alignment=alignment,
-        tree=tree,
-        target=target,
-        evidence=evidence,
-        informant_genes=options.annotations(informant_genes),
-        config=config,
-        force=force,
-        model=model,
-    )
-    print(report)
-    say("the inputs fit together")

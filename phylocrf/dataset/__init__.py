@@ -230,7 +230,7 @@ class Dataset:
         evidence = {name: track.evidence(*places) for name, track in self.evidence.items()}
         return Region(tuple(spans), unpack_bases(target), masked, rows, evidence)
 
-    def read_genes(self, path: FilePath, code: GeneticCode | None = None, utrs: bool = False) -> list[Gene]:
+    def read_genes(self, path: FilePath, code: GeneticCode | None = None) -> list[Gene]:
         """Read annotated genes, and check them against the genome.
 
         Parameters
@@ -239,8 +239,6 @@ class Dataset:
             Known genes, as GFF3, GTF, BED12, GenBank or EMBL.
         code : GeneticCode, optional
             Finds the stop codons of genes. By default, the standard code.
-        utrs : bool, optional
-            Keep the UTRs that a GFF or BED12 file gives.
 
         Returns
         -------
@@ -253,7 +251,7 @@ class Dataset:
             If the file is faulty, has no coding genes, or does not match the genome.
         """
         self.paths += input_paths([path])
-        return reconcile(read_genes(path, self.lengths, utrs=utrs), self.genome, code or GeneticCode.from_ncbi(1), path)
+        return reconcile(read_genes(path, self.lengths), self.genome, code or GeneticCode.from_ncbi(1), path)
 
     def defect(self, transcript: Transcript, code: GeneticCode) -> str:
         """Why the grammar cannot express an annotated transcript, or ""."""

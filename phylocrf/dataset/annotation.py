@@ -35,10 +35,9 @@ def reconcile(genes: list[Gene], genome: Genome, code: GeneticCode, path: FilePa
     settled = []
     for gene in placed:
         isoforms: dict[object, Transcript] = {}
-        for stated in gene.transcripts:
-            transcript, reason = settle(stated, genome, code)
-            transcript = transcript.within(stated.whole_exons) if stated.utrs else transcript  # A stop may be added.
-            isoforms.setdefault(transcript.exons + transcript.utrs, transcript)
+        for transcript in gene.transcripts:
+            transcript, reason = settle(transcript, genome, code)
+            isoforms.setdefault(transcript.exons, transcript)
             defects[reason] += 1
         settled.append(replace(gene, transcripts=tuple(sorted(isoforms.values(), key=lambda isoform: isoform.exons))))
     _check_match(defects, path)

@@ -113,7 +113,7 @@ def test_a_genome_added_later_reuses_the_alignments_and_a_cluster_gives_the_same
         (["a", "alignments"], {}, "names a folder"),
         (["a", "b"], {"genes": {"c": "c.gff3"}}, "c has genes or evidence but no genome"),
         (["a", "b"], {"genes": {"b": "b.gff3"}}, "no such file"),
-        (["a", "b"], {"regions": ["chr"]}, "annotated whole"),
+        (["a", "b"], {"regions": ["chr"]}, "regions is an option for one genome"),
         (["a", "b"], {"tree": "tree.nwk"}, "the tree lacks a, b"),
     ],
 )

@@ -20,6 +20,8 @@ from phylocrf.workflows.clade.members import ALIGNMENTS, read_members
 from phylocrf.workflows.clade.passes import FIRST
 from phylocrf.workflows.clade.run import MISSING, ORTHOLOGS, SKETCH, Run
 
+_OF_ONE_GENOME = ("regions", "posteriors", "keep", "previous", "locus_tag", "organism")
+
 
 def annotate_clade(
     genomes: Mapping[str, FilePath] | FilePath,
@@ -72,7 +74,7 @@ def annotate_clade(
     progress : callable, optional
         Called with (stage, done, total).
     **options
-        Those of `predict`, but for regions and posteriors. In a text, "{name}" stands for each genome's name.
+        Those of `predict` that can hold for every genome. In a text, "{name}" stands for each genome's name.
 
     Returns
     -------
@@ -86,8 +88,8 @@ def annotate_clade(
     """
     inspect.signature(predict_dataset).bind_partial(**options)  # A misspelt option must not wait for the last step.
     members, alignments = read_members(genomes, genes or {}, evidence or {}), as_paths(alignment)
-    if options.get("regions") or options.get("posteriors"):
-        raise InputError("a clade is annotated whole, and its genes alone: for regions or posteriors, use `annotate`")
+    if refused := [name for name in _OF_ONE_GENOME if options.get(name)]:
+        raise InputError(f"{refused[0]} is an option for one genome: use `annotate` or `predict`")
     if model and config:
         raise InputError("a model is already trained, so it takes no settings")
     if store_among(alignments):

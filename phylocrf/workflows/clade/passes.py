@@ -16,6 +16,7 @@ from phylocrf.formats.genes.read import read_genes
 from phylocrf.genome.genes import Gene
 from phylocrf.genome.genetic_code import GeneticCode
 from phylocrf.genome.homologs import INFORMANT_GENES
+from phylocrf.genome.overlaps import overlaps
 from phylocrf.model.gene_model import GeneModel
 from phylocrf.model.pretrained import Pretrained
 from phylocrf.parallel import Progress
@@ -25,7 +26,6 @@ from phylocrf.predictor import Model
 from phylocrf.training.inputs import with_genetic_code
 from phylocrf.workflows.annotate import train_model
 from phylocrf.workflows.clade.adapting import adapted, with_predictions
-from phylocrf.workflows.clade.known import beside, with_known
 from phylocrf.workflows.clade.members import Member
 
 log = logging.getLogger(__name__)
@@ -63,21 +63,21 @@ class Passes:
         """`fasta` is for the proteins, and perhaps the coding sequences."""
         with self._adapted(name, trained) as (model, dataset):
             theirs = {informant: self.first_genes(informant, model.code) for informant in dataset.informants}
-            prediction = self._predicted(with_predictions(model, dataset, theirs), dataset, options)
-            if known := self.known(name, model.code):
-                prediction = with_known(prediction, known, dataset, options.get("prefix", "g"))
-            prediction.write(gff3, proteins=fasta[0], cds=fasta[1] if fasta[1:] else None)
+            keeping = {**options, "keep": self.members[name].genes}
+            prediction = self._predicted(with_predictions(model, dataset, theirs), dataset, keeping)
+            prediction.write(gff3, proteins=fasta[0], cds=fasta[1] if fasta[1:] else None, one_per_gene=True)
 
     def known(self, name: str, code: GeneticCode) -> list[Gene]:
         if (path := self.members[name].genes) and name not in self._known:
             with Dataset.open(alignment=self.folder / name) as dataset:
-                self._known[name] = dataset.read_genes(path, code, utrs=True)
+                self._known[name] = dataset.read_genes(path, code)
         return self._known.get(name, [])
 
     def first_genes(self, name: str, code: GeneticCode) -> list[Gene]:
         """The known genes, and those of the first pass beside them."""
-        known = self.known(name, code)
-        return [*known, *beside(read_genes(self.folder / name / FIRST), known)]
+        known = sorted(self.known(name, code), key=lambda gene: (gene.sequence, gene.start))
+        predicted = read_genes(self.folder / name / FIRST)
+        return [*known, *(gene for gene, met in zip(predicted, overlaps(predicted, known), strict=True) if not met)]
 
     @contextmanager
     def _dataset(self, name: str, code: GeneticCode) -> Iterator[Dataset]:

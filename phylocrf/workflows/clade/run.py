@@ -20,6 +20,8 @@ from phylocrf.parallel import Progress, in_order
 from phylocrf.phylogeny.distances import joined_neighbours
 from phylocrf.phylogeny.tree import Tree
 from phylocrf.prediction.assembly import check_hard_mask
+from phylocrf.prediction.kept import Kept
+from phylocrf.training.inputs import with_genetic_code
 from phylocrf.workflows.annotate import GENES, MODEL, PLACES, REPORT, TREE
 from phylocrf.workflows.cache import Steps, contents, whereabouts
 from phylocrf.workflows.check import check_before_aligning
@@ -150,6 +152,8 @@ class Run:
             check_before_aligning(member.genome, member.genes, None, member.evidence, self.settings, self.force)
         with Dataset.open(genome=member.genome) as dataset, atomic(path) as draft:
             check_hard_mask(dataset, self.force)
+            if member.genes:  # A gene that cannot be kept would otherwise stop the last pass.
+                Kept.read(member.genes, dataset, with_genetic_code(self.settings, dataset, self.force).code)
             np.save(draft, sketch.sketch(dataset.genome))
 
 
