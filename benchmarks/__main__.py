@@ -16,7 +16,7 @@ from benchmarks.inputs import TARGETS, Bench
 from benchmarks.peers import peers
 from benchmarks.pretraining import pretraining
 from benchmarks.scaling import scaling, startup
-from benchmarks.species import left_out_species, small_pieces
+from benchmarks.species import left_out_sets, left_out_species, small_pieces
 from benchmarks.stages import stages
 from benchmarks.transcripts import transcripts
 
@@ -42,6 +42,7 @@ PARTS |= {
     "transcripts": transcripts,
     "pretrain": pretraining,
     "species": left_out_species,
+    "sets": left_out_sets,
     "pieces": small_pieces,
 }
 PARTS |= {module: partial(_script, module) for module in ("readers", "conservation", "chain")}

@@ -1,12 +1,13 @@
 """Across the corpus: how near no known genes come to known ones, on small pieces too."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import accumulate
 from typing import Self
 
 import numpy as np
 
-from benchmarks.conditions import Row, opened
+from benchmarks.conditions import HEADER, Row, opened, untaught
 from benchmarks.inputs import Bench
 from benchmarks.measure import table
 from benchmarks.peers import augustus
@@ -83,6 +84,17 @@ def left_out_species(bench: Bench) -> None:
         ["Species", "Out of the network too", "No genes", "Known genes", "Gap", "Share"],
         rows(),
     )
+
+
+def left_out_sets(bench: Bench) -> None:
+    """With no known genes, and weights that were fitted without the set or its species. It needs the same files."""
+    keys = {"human": "human", "mouse": 0, "drosophila": 2, "aspergillus": "aspergillus", "arabidopsis": "arabidopsis"}
+    trials = (
+        untaught(replace(bench, pretrained=bench.scratch / f"without-{keys[name]}.npz"), name)
+        for name in keys
+        if name in bench.sets
+    )
+    table("Sets left out of the weights", HEADER, (trial.row("no known genes") for trial in trials))
 
 
 def small_pieces(bench: Bench) -> None:

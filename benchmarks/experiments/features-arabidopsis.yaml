@@ -14,7 +14,8 @@ models:
   no-content: {features: {content: false}}
   no-signals: {features: {signals: false}}
   no-lengths: {features: {lengths: false}}
-  no-flanks: {features: {flanks: false}}
+  no-pretrained: {features: {pretrained: false}}
+  flanks: {features: {flanks: true}}
   no-branch-point: {features: {branch_point: false}}
   no-sites: {features: {sites: false}}
   no-mask: {features: {mask: false}}
