@@ -116,6 +116,9 @@ def predict(
     one_per_gene: Annotated[
         bool, typer.Option("--one-per-gene", help="Write one protein and coding sequence for each gene.")
     ] = False,
+    transposons: Annotated[
+        str | None, option("GFF", "Also write the genes that were set aside as transposons.")
+    ] = None,
     changes: Annotated[str | None, option("TSV", "Also write what became of the genes of --previous.")] = None,
     threads: options.Threads = None,
     output: Annotated[
@@ -135,7 +138,7 @@ def predict(
     check_locus_tag(map(format_of, outputs), shared["locus_tag"])
     check_changes(changes, shared["previous"])
     inputs = [model, genome, tree, *(alignment or ()), *(evidence or ()), *(informant_genes or ())]
-    files = [*(path for path in outputs if path != "-"), proteins, cds, changes, *strand_paths(posteriors)]
+    files = [*(path for path in outputs if path != "-"), proteins, cds, changes, transposons, *strand_paths(posteriors)]
     check_outputs(files, [*inputs, *(shared[name] for name in FILE_OPTIONS)])
     with progress_bar() as progress:
         prediction = phylocrf.Model.load(model).predict(
@@ -154,6 +157,7 @@ def predict(
     prediction.write(
         [sys.stdout if path == "-" else path for path in outputs],
         changes=changes,
+        transposons=transposons,
         one_per_gene=one_per_gene,
         proteins=proteins,
         cds=cds,

@@ -60,6 +60,7 @@ def _prediction(
     ] = 30,
     isoforms: Annotated[bool, typer.Option("--isoforms", help="Add other likely transcripts of each gene.")] = False,
     utrs: Annotated[bool, typer.Option(help="Add the UTRs that reads or transcripts show.")] = True,
+    filter_transposons: Annotated[bool, typer.Option(help="Set aside the genes of transposons.")] = True,
     prefix: Annotated[str, option("TEXT", "Genes are named this and a number.")] = "g",
     scheduler: Annotated[str | None, option("ADDRESS", "Send the work to this dask scheduler.")] = None,
     work_dir: Annotated[str | None, option("DIR", "Keep finished windows here, so that a killed run resumes.")] = None,
@@ -69,6 +70,7 @@ def _prediction(
 
 def _finishing(
     *,
+    repeats: Annotated[str | None, option("FILE", "RepeatMasker's .out, GFF or BED, in place of a soft mask.")] = None,
     keep: Annotated[
         str | None, option("GFF", "Genes that come out unchanged. The others are predicted around them.")
     ] = None,

@@ -16,6 +16,7 @@ from threadpoolctl import threadpool_limits
 from phylocrf.dataset import BySpecies, Dataset, Paths
 from phylocrf.dataset.homology.naming import with_homologs
 from phylocrf.dataset.homology.track import HomologTrack
+from phylocrf.dataset.repeats import WithRepeats
 from phylocrf.dataset.store import SLAB, Store
 from phylocrf.errors import InputError
 from phylocrf.formats.files import FilePath
@@ -38,11 +39,12 @@ from phylocrf.prediction.previous import Previous
 from phylocrf.prediction.result import Prediction
 from phylocrf.prediction.stitching import stitch
 from phylocrf.prediction.suitability import suited
+from phylocrf.prediction.transposons import Sieve
 from phylocrf.prediction.window_calls import Call, WindowCalls, spelled
 
 log = logging.getLogger(__name__)
 
-FILE_OPTIONS = ("keep", "previous")
+FILE_OPTIONS = ("keep", "previous", "repeats")
 """The options of `predict_dataset` that name a file to read."""
 
 
@@ -105,6 +107,8 @@ def predict_dataset(
     posteriors: bool = False,
     prefix: str = "g",
     min_protein_length: int = Decoding.min_protein_length,
+    filter_transposons: bool = True,
+    repeats: FilePath | None = None,
     keep: FilePath | None = None,
     previous: FilePath | None = None,
     locus_tag: str | None = None,
@@ -139,6 +143,10 @@ def predict_dataset(
         Genes are named this and a number.
     min_protein_length
         Shorter proteins are left out, unless evidence supports them.
+    filter_transposons
+        Set aside the genes of transposons, which are then in the prediction's `transposons`.
+    repeats
+        RepeatMasker's .out, GFF or BED, in place of a soft mask. Its classes tell transposons.
     keep
         A file of genes that come out unchanged. No predicted gene holds or crosses their coding bases.
     previous
@@ -170,6 +178,11 @@ def predict_dataset(
     if not 0 <= min_probability <= 1:
         raise InputError(f"the minimum probability must be from 0 to 1, not {min_probability}")
     check_locus_tag((), locus_tag)
+    dataset = WithRepeats(dataset, repeats) if repeats else dataset
+    # The baselines and a model of format 1 go on predicting the genes that they did.
+    sieve = Sieve(
+        model.code, model.settings.uses("pretrained"), dataset.transposons if isinstance(dataset, WithRepeats) else None
+    )
     kept = Kept.read(keep, dataset, model.code) if keep else None
     taken, reserved = (kept.coding(), kept.identifiers) if kept else (None, frozenset())
     earlier = Previous.read(previous, dataset.lengths, reserved, prefix) if previous else None
@@ -180,12 +193,7 @@ def predict_dataset(
         coding_probability=posteriors,
         min_protein_length=min_protein_length,
     )
-    asked = [regions] if isinstance(regions, str | Span) else regions or ()
-    wanted = (
-        windows.by_sequence(windows.resolve(region, dataset.lengths) for region in asked)
-        if regions is not None
-        else None
-    )
+    wanted = wanted_spans(regions, dataset.lengths)
     lengths = dataset.lengths if wanted is not None else nuclear_sequences(dataset, model.code, force)
     batches = list(windows.batches(lengths, wanted))
     threads = threads or usable_cores()
@@ -208,6 +216,7 @@ def predict_dataset(
             _probable(window, min_probability) for window in (_within(stitched, wanted) if wanted else stitched)
         )
         homologs = [track for name, track in dataset.homologs.items() if name in model.tracks]
+        found = sieve.sift(found) if filter_transposons else found
         found = kept.among(found, dataset.lengths) if kept else found
         name = earlier.rename if earlier else partial(numbered, prefix=prefix, reserved=reserved)
         prediction = Prediction(
@@ -215,13 +224,25 @@ def predict_dataset(
             dataset.lengths,
             model.code,
             [*dataset.paths, *model.trained_from, *model.loaded_from, *filter(None, (keep, previous))],
+            transposons=sieve.set_aside,
             kept=kept,
             previous=earlier,
             submission=_submission(locus_tag, organism, dataset, model) if locus_tag else None,
         )
+    if sieve.set_aside:
+        log.info("set aside %s genes of transposons", f"{len(sieve.set_aside):,}")
     if earlier:
         log.info("against %s: %s", previous, earlier)
     return prediction
+
+
+def wanted_spans(
+    regions: str | Span | Iterable[str | Span] | None, lengths: Mapping[str, int]
+) -> Mapping[str, Sequence[Span]] | None:
+    if regions is None:
+        return None
+    asked = [regions] if isinstance(regions, str | Span) else regions
+    return windows.by_sequence(windows.resolve(region, lengths) for region in asked)
 
 
 def _parse_batch(

@@ -4,7 +4,7 @@ import logging
 import os
 import tempfile
 import weakref
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from itertools import pairwise
 from pathlib import Path
@@ -17,13 +17,15 @@ from phylocrf.formats.bigwig import write_bigwig
 from phylocrf.formats.fasta import format_record
 from phylocrf.formats.files import FilePath, atomic, atomic_text, check_outputs, input_paths, temporary_space
 from phylocrf.formats.genes.features import Submission
+from phylocrf.formats.genes.gff3 import format_header, format_transposon
 from phylocrf.formats.genes.write import check_locus_tag, format_of, write_genes
 from phylocrf.genome.genes import Gene, Transcript
-from phylocrf.genome.genetic_code import CODONS, GeneticCode
+from phylocrf.genome.genetic_code import GeneticCode
 from phylocrf.genome.region import Span
 from phylocrf.prediction.kept import Kept
 from phylocrf.prediction.previous import Previous
-from phylocrf.prediction.window_calls import WindowCalls, pack, unpack
+from phylocrf.prediction.transposons import SetAside
+from phylocrf.prediction.window_calls import WindowCalls, pack, translated, unpack
 
 log = logging.getLogger(__name__)
 
@@ -45,6 +47,8 @@ class Prediction:
         The length of each sequence of the genome.
     bases, transcripts, partial : int
         How many bases were searched, how many transcripts were found, and how many genes are partial.
+    transposons : sequence of (Gene, str)
+        Those that were set aside, each with the reason. They have no names.
     previous : Previous or None
         What became of the genes of an earlier annotation. Printing it gives the counts.
     """
@@ -59,7 +63,9 @@ class Prediction:
         kept: Kept | None = None,
         previous: Previous | None = None,
         submission: Submission | None = None,
+        transposons: Sequence[SetAside] = (),
     ) -> None:
+        self.transposons = transposons
         self._kept, self.previous, self._submission = kept, previous, submission
         self.lengths, self.code, self._inputs = lengths, code, input_paths(inputs)
         self.bases = self.transcripts = self.partial = self._genes = 0
@@ -130,10 +136,7 @@ class Prediction:
         (Transcript, str)
             The protein has no stop, and X for a codon with an unknown base.
         """
-        letters = dict(zip(CODONS, self.code.amino_acids, strict=True))
-        for transcript, bases in self.coding_sequences(one_per_gene):
-            protein = "".join([letters.get(bases[start : start + 3], "X") for start in range(0, len(bases) - 2, 3)])
-            yield transcript, protein.removesuffix("*")
+        return ((one, translated(bases, self.code)) for one, bases in self.coding_sequences(one_per_gene))
 
     def coding_probability(self) -> Iterator[tuple[Span, np.ndarray]]:
         """The probability that each base is coding.
@@ -164,6 +167,7 @@ class Prediction:
         cds: Destination | None = None,
         posteriors: FilePath | None = None,
         changes: Destination | None = None,
+        transposons: Destination | None = None,
         one_per_gene: bool = False,
     ) -> None:
         """Write all the files that are named or, on failure, none.
@@ -182,6 +186,8 @@ class Prediction:
             For the coding probabilities. "x.bw" stands for x.plus.bw and x.minus.bw.
         changes : path or text stream, optional
             For the table of what became of the genes of the `previous` annotation.
+        transposons : path or text stream, optional
+            For those that were set aside, as GFF3.
         one_per_gene : bool, optional
             The proteins and coding sequences are those of each gene's first transcript alone.
 
@@ -195,7 +201,7 @@ class Prediction:
         formats = [format_of(_path(destination), format) for destination in annotations]
         check_locus_tag(formats, self._submission.locus_tag if self._submission else None)
         check_changes(changes, self.previous)
-        check_outputs([*map(_path, [*annotations, proteins, cds, changes]), *bigwigs], self._inputs)
+        check_outputs([*map(_path, [*annotations, proteins, cds, changes, transposons]), *bigwigs], self._inputs)
         with ExitStack() as finishing:
             for strand, path in enumerate(bigwigs):
                 pieces = ((span, probability[strand]) for span, probability in self.coding_probability())
@@ -209,6 +215,10 @@ class Prediction:
                     stream.flush()
             if changes is not None and self.previous:
                 self.previous.write_table(stream := _opened(changes, finishing))
+                stream.flush()
+            if transposons is not None:
+                (stream := _opened(transposons, finishing)).write(format_header(self.lengths))
+                stream.writelines(format_transposon(*one, number) for number, one in enumerate(self.transposons, 1))
                 stream.flush()
             for destination, its_format in zip(annotations, formats, strict=True):
                 self._write_genes(stream := _opened(destination, finishing), its_format)

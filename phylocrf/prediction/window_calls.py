@@ -7,6 +7,7 @@ import msgspec
 import numpy as np
 
 from phylocrf.genome.genes import Gene, Transcript
+from phylocrf.genome.genetic_code import CODONS, GeneticCode
 from phylocrf.genome.region import Span
 from phylocrf.genome.rules import coding_bases
 
@@ -51,6 +52,12 @@ def spelled(bases: np.ndarray) -> str:
 def spliced(transcript: Transcript, bases: np.ndarray) -> str:
     """Its coding sequence, from the plus strand's `bases` from its start on."""
     return spelled(coding_bases(transcript, bases))
+
+
+def translated(coding: str, code: GeneticCode) -> str:
+    """Without the stop, and with X for a codon that has an unknown base."""
+    letters = dict(zip(CODONS, code.amino_acids, strict=True))
+    return "".join([letters.get(coding[at : at + 3], "X") for at in range(0, len(coding) - 2, 3)]).removesuffix("*")
 
 
 def quantised(coding_probability: np.ndarray) -> bytes:

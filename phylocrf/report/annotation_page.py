@@ -12,6 +12,7 @@ from phylocrf.predictor import Model
 from phylocrf.report.locus import Locus, draw_locus
 from phylocrf.report.page import render
 from phylocrf.report.style import BLUE, GREEN, GREY, WIDTH, styled
+from phylocrf.report.verdict import Verdict
 
 _MOST_EXONS = 20
 
@@ -25,6 +26,7 @@ def annotation_page(
     sources: Mapping[str, int],
     locus: Locus | None,
     model: Model,
+    verdict: Verdict,
 ) -> str:
     """`informants` gives each one's coverage and identity, and `sources` the genes that have a homolog in each."""
     best = [gene.transcripts[0] for gene in genes]
@@ -37,6 +39,7 @@ def annotation_page(
     return render(
         "annotation.html",
         title=title,
+        verdict=verdict,
         sequences=len(lengths),
         bases=sum(lengths.values()),
         genes=len(best),

@@ -1,6 +1,7 @@
 """Annotating a genome from FASTA files alone: align, fit a tree, train, predict."""
 
 import inspect
+import logging
 from collections.abc import Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
@@ -13,19 +14,22 @@ from phylocrf.dataset import BySpecies, Dataset, Paths, as_paths, store_alignmen
 from phylocrf.dataset.homology.informant_genes import NO_GENES
 from phylocrf.dataset.homology.naming import genes_supported
 from phylocrf.dataset.maf_names import UNNAMED_TARGET
+from phylocrf.dataset.repeats import WithRepeats
 from phylocrf.dataset.species_tree import build_tree
 from phylocrf.dataset.stored import STORE, check_fresh, store_among
 from phylocrf.errors import InputError
+from phylocrf.formats.evidence.records import TRANSCRIPTS
 from phylocrf.formats.files import FilePath, atomic_text, input_paths
 from phylocrf.formats.genes.read import read_genes
 from phylocrf.formats.genes.write import check_locus_tag
 from phylocrf.genome.genes import Gene
 from phylocrf.parallel import Progress, usable_cores
-from phylocrf.prediction import FILE_OPTIONS, predict_dataset
+from phylocrf.prediction import FILE_OPTIONS, predict_dataset, wanted_spans
 from phylocrf.prediction.inputs import open_inputs
 from phylocrf.prediction.result import strand_paths
 from phylocrf.predictor import Model
 from phylocrf.report.annotation_page import annotation_page
+from phylocrf.report.verdict import Verdict, judge
 from phylocrf.training import fit
 from phylocrf.training.inputs import with_genetic_code
 from phylocrf.workflows.aligner import align
@@ -33,9 +37,11 @@ from phylocrf.workflows.cache import Steps, contents, whereabouts
 from phylocrf.workflows.check import check_before_aligning, species_of
 from phylocrf.workflows.plot import around, look_at
 
+log = logging.getLogger(__name__)
+
 ALIGNMENT, TREE, MODEL, REPORT = "alignment.maf.gz", "tree.nwk", "trained.model", "report.html"
 GENES, PROTEINS, CDS, CODING = "genes.gff3", "proteins.faa", "cds.fna", "coding.bw"
-TABLE, CHANGES = "genes.tbl", "changes.tsv"
+TABLE, CHANGES, TRANSPOSONS = "genes.tbl", "changes.tsv", "transposons.gff3"
 PLACES = ("scheduler", "work_dir")
 """The options of prediction that say where it runs, and change no gene."""
 
@@ -128,9 +134,10 @@ def annotate(
         inputs = replace(inputs, alignment=[stored])
     stores = bool(relatives or inputs.alignment) and not stored
     builds_tree = bool(relatives) and not tree
-    predicted = [GENES, PROTEINS, *[CDS] * cds, *[path.name for path in strand_paths(CODING)] * posteriors]
+    predicted = [GENES, PROTEINS, TRANSPOSONS, *[CDS] * cds, *[path.name for path in strand_paths(CODING)] * posteriors]
     predicted += [TABLE] * bool(options.get("locus_tag")) + [CHANGES] * bool(options.get("previous"))
     given = {name: Path(options[name]) for name in FILE_OPTIONS if options.get(name)}
+    repeats = given.get("repeats")
     outputs = [*[ALIGNMENT] * bool(relatives), *[STORE] * stores, *[TREE] * builds_tree, *[MODEL] * (not model)]
     outputs += [*predicted, REPORT]
     config_file = [path for path in input_paths([config]) if path.is_file()]
@@ -161,10 +168,18 @@ def annotate(
             steps.run([TREE], folder / ALIGNMENT, job.build_tree)
             job.inputs = replace(job.inputs, tree=folder / TREE)
         if not model:
-            steps.run([MODEL], [sources, contents([genes, pretrained]), settings], partial(job.train, pretrained))
+            steps.run(
+                [MODEL],
+                [sources, contents([genes, pretrained, repeats]), settings],
+                partial(job.train, pretrained, repeats),
+            )
         shaping = {name: value for name, value in options.items() if name not in PLACES} | given
         steps.run(predicted, [sources, model_file, shaping], partial(job.predict, model_file, cds, posteriors, options))
-        steps.run([REPORT], [sources, model_file, folder / GENES], partial(job.report, model_file, folder / GENES))
+        steps.run(
+            [REPORT],
+            [sources, model_file, folder / GENES],
+            partial(job.report, model_file, folder / GENES, options.get("regions")),
+        )
         return read_genes(folder / GENES, utrs=True)
 
 
@@ -239,10 +254,9 @@ class _Job:
         with atomic_text(newick) as stream:
             print(tree.newick(), file=stream)
 
-    def train(self, pretrained: FilePath | None, model: Path) -> None:
-        train_model(self.dataset, self.genes, self.settings, pretrained, self.force, self.threads, self.progress).save(
-            model
-        )
+    def train(self, pretrained: FilePath | None, repeats: FilePath | None, model: Path) -> None:
+        dataset = WithRepeats(self.dataset, repeats) if repeats else self.dataset
+        train_model(dataset, self.genes, self.settings, pretrained, self.force, self.threads, self.progress).save(model)
 
     def predict(
         self, model: Path, cds: bool, posteriors: bool, options: Mapping[str, Any], gff3: Path, *others: Path
@@ -259,13 +273,14 @@ class _Job:
         ).write(
             [gff3, folder / TABLE] if options.get("locus_tag") else gff3,
             proteins=folder / PROTEINS,
+            transposons=folder / TRANSPOSONS,
             one_per_gene=True,
             changes=folder / CHANGES if options.get("previous") else None,
             cds=folder / CDS if cds else None,
             posteriors=folder / CODING if posteriors else None,
         )
 
-    def report(self, model_file: Path, gff3: Path, html: Path) -> None:
+    def report(self, model_file: Path, gff3: Path, regions: Any, html: Path) -> None:
         dataset, model = self.dataset, Model.load(model_file).borrowed(self.dataset)
         predicted = read_genes(gff3, utrs=True)
         by_span = sorted(predicted, key=lambda gene: gene.end - gene.start)
@@ -274,8 +289,23 @@ class _Job:
         )
         agreement = {name: dataset.alignment.agreement(name) for name in dataset.informants}
         sources = genes_supported(predicted, dataset.homologs.values())
+        verdict = self._verdict(predicted, regions)
+        for oddity in verdict.oddities:
+            log.warning("%s", oddity)
         page = annotation_page(
-            Path(self.inputs.genome).name, predicted, dataset.lengths, agreement, sources, locus, model
+            Path(self.inputs.genome).name, predicted, dataset.lengths, agreement, sources, locus, model, verdict
         )
         with atomic_text(html) as stream:
             stream.write(page)
+
+    def _verdict(self, genes: list[Gene], regions: Any) -> Verdict:
+        dataset, tracks = self.dataset, self.dataset.homologs.values()
+        wanted = wanted_spans(regions, dataset.lengths)
+        sizes = (
+            (span.end - span.start for spans in wanted.values() for span in spans)
+            if wanted
+            else dataset.lengths.values()
+        )
+        inputs = ["reads"] * (TRANSCRIPTS in dataset.tracks.values()) + ["alignment"] * bool(dataset.informants)
+        homologous = sum(any(track.matches(gene.transcripts[0]) for track in tracks) for gene in genes)
+        return judge(genes, sum(sizes), inputs, homologous if tracks else None)

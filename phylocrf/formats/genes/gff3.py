@@ -49,6 +49,14 @@ def format_gene(gene: Gene) -> str:
     return "".join(rows) + "###\n"
 
 
+def format_transposon(gene: Gene, reason: str, number: int) -> str:
+    """The rows of a gene that was set aside, under the Sequence Ontology's type for it."""
+    _, _, rest = format_gene(replace(gene, name=f"transposon{number}")).partition("\n")
+    best = replace(gene.transcripts[0], sequence=escape(gene.sequence, _UNSAFE_IN_SEQUENCE))
+    attributes = f"ID=transposon{number};reason={escape(reason, _UNSAFE_IN_TEXT)}"
+    return format_row(best, "transposable_element_gene", gene.extent, attributes) + rest
+
+
 def homology(gene: Gene) -> dict[str, str]:
     """The attributes that tell what a gene is, escaped."""
     hit = gene.best_hit or Counterpart("", "")
