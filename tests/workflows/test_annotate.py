@@ -28,7 +28,7 @@ def test_from_fasta_files_to_genes_and_nothing_twice(small, program, tmp_path, c
 def test_a_genome_alone_needs_no_aligner(small, tmp_path):
     assert phylocrf.annotate(small.train.genome, output=tmp_path, genes=small.train.genes, **QUICK)
     made = sorted(path.name for path in tmp_path.iterdir())
-    assert made == ["genes.gff3", "proteins.faa", "report.html", "steps.json", "trained.model"]
+    assert made == ["genes.gff3", "proteins.faa", "report.html", "steps.json", "trained.model", "transposons.gff3"]
     with pytest.raises(InputError, match="is an input"):
         phylocrf.annotate(small.train.genome, output=tmp_path, genes=tmp_path / "genes.gff3", **QUICK)
 
