@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks.accuracy import experiments
+from benchmarks.clade import clade
 from benchmarks.commands import commands
 from benchmarks.conditions import annotations, known_genes, missing_inputs, no_genes, no_genes_with_evidence, tracks
 from benchmarks.faults import copies, foreign_models, satellites, thin_evidence, unfair_samples
@@ -30,21 +31,10 @@ SPEED = {"peers": peers, "stages": stages, "scaling": scaling, "startup": startu
 PARTS = SPEED | {kind: partial(experiments, kind) for kind in ("presets", "features")}
 PARTS |= {"known-genes": known_genes, "no-genes": no_genes, "no-genes-evidence": no_genes_with_evidence}
 PARTS |= {"annotations": annotations, "missing": missing_inputs, "tracks": tracks}
-PARTS |= {
-    "unfair": unfair_samples,
-    "thin": thin_evidence,
-    "copies": copies,
-    "satellites": satellites,
-    "foreign": foreign_models,
-}
-PARTS |= {
-    "homology": homology,
-    "transcripts": transcripts,
-    "pretrain": pretraining,
-    "species": left_out_species,
-    "sets": left_out_sets,
-    "pieces": small_pieces,
-}
+PARTS |= {"unfair": unfair_samples, "thin": thin_evidence, "copies": copies}
+PARTS |= {"satellites": satellites, "foreign": foreign_models}
+PARTS |= {"pretrain": pretraining, "species": left_out_species, "sets": left_out_sets, "pieces": small_pieces}
+PARTS |= {"homology": homology, "transcripts": transcripts, "clade": clade}
 PARTS |= {module: partial(_script, module) for module in ("readers", "conservation", "chain")}
 
 
