@@ -37,12 +37,6 @@ def holds_proteins(source: Source) -> bool:
     return is_fasta(source) and sum(map(letters.count, "ACGTUN")) <= _NUCLEOTIDES * len(letters)
 
 
-def check_not_nucleotides(source: Source) -> None:
-    if not holds_proteins(source):
-        problem = "this FASTA file holds nucleotides, and only proteins are searched"
-        raise InputError(f"{problem}: align transcripts to the genome, and give the BAM, PSL or GFF3", source.path)
-
-
 def read_proteins(source: Source) -> Iterator[tuple[bytes, bytes]]:
     """Each record's header, and its RESIDUES without a final stop. Names may repeat."""
     header = None

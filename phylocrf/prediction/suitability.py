@@ -28,7 +28,7 @@ _FEWEST_EXONS, _ENOUGH_EXONS = 60, 400
 _SURE_GENE, _FEWEST_GENES = 0.5, 30
 # A model must find the first share of the sure exons; and unless it finds the last, the second of the sure genes.
 _EXONS_FOUND, _GENES_FOUND, _EXONS_BESIDE = 0.55, 0.45, 0.8
-_ENOUGH_GENES = 150  # to know a library's recall within a few percent
+_ENOUGH_GENES = 100  # to know a library's recall within a few percent
 
 
 def suited(model: GeneModel, dataset: Dataset, force: bool) -> GeneModel:

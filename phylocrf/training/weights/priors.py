@@ -19,6 +19,8 @@ from phylocrf.training.weights.sequence_ends import for_sequence_ends
 from phylocrf.training.weights.traits import alignment_traits, genome_traits, reach, track_traits, trust
 
 _SPREAD = 0.5  # of the declared one, which has to cover the scale of the weights too
+# As a library's recall falls from the first share to 0, only its own weights stay, at the second share of their size.
+_SHALLOW, _SPARSE = 0.4, 0.6
 _FEATURE = re.compile(r"\.([a-z](?:[^.]|\.(?=\d))*)$")
 
 
@@ -86,12 +88,13 @@ def untracked(name: str) -> str:
 
 
 def _at_recall(table: WeightTable, kind: str, recall: Recall, sensors: Sensors) -> WeightSet:
-    """Homologs of a few genes leave the other genes as they were: what acts away from them fades with the recall."""
+    """A track that shows few genes leaves the others as they were: what acts away from it fades with its recall."""
     weights = table.at(track_traits(kind, recall, sensors))
-    if kind not in CODING_KINDS:
-        return weights
     local = _renamed(weights, lambda name: name * (family_of(name).reads == kind and not name.endswith("_unmatched")))
-    return (local + (weights - local) * reach(recall)) * trust(recall)
+    if kind in CODING_KINDS:
+        return (local + (weights - local) * reach(recall)) * trust(recall)
+    share = min(max(recall.values(), default=0) / _SHALLOW, 1)
+    return replace(local, calibration={}) * (_SPARSE * (1 - share)) + weights * share
 
 
 def _for_track(weights: WeightSet, track: str) -> WeightSet:
