@@ -34,6 +34,8 @@ class WithRepeats(Dataset):
                 repeats.append(repeat)
         if unknown and not repeats:
             raise InputError(f"no repeat is on the genome: {unknown_sequences(unknown, self.lengths)}", path)
+        if not repeats:
+            raise InputError("there are no repeats in this file", path)
         if unknown:
             log.warning("%s: left out %d repeats: %s", path, unknown.total(), unknown_sequences(unknown, self.lengths))
         classed = [repeat.span for repeat in repeats if repeat.is_transposon]

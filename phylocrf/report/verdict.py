@@ -10,7 +10,7 @@ from phylocrf.genome.genes import Gene, Transcript
 _CORPUS = {
     "genes to the megabase": (12, 600),
     "coding exons to a gene": (1, 10.5),
-    "amino acids in the median protein": (265, 523),
+    "amino acids in the median protein": (264, 522),
     "bases in the median intron": (21, 1335),
 }
 _LEEWAY = 1.25  # a figure is odd only this far outside that range
@@ -60,7 +60,7 @@ def _figures(best: Sequence[Transcript], bases: int) -> dict[str, float]:
     values = [
         1e6 * len(best) / bases,
         fmean(len(transcript.exons) for transcript in best),
-        median(transcript.coding_length // 3 for transcript in best),
+        median(transcript.coding_length // 3 - transcript.has_stop for transcript in best),
         *([median(introns)] if len(introns) >= _FEWEST else []),
     ]
     return dict(zip(_CORPUS, values, strict=False))

@@ -143,6 +143,8 @@ def annotate(
     config_file = [path for path in input_paths([config]) if path.is_file()]
     files = [*inputs.files, genes, pretrained, model, *relatives.values(), *config_file, *given.values()]
     with Steps(output, outputs, files, overwrite) as steps, ExitStack() as stack:
+        for name in sorted(given.keys() - {"repeats"}):
+            read_genes(given[name])  # A faulty file must not wait for the last step.
         model_file = Path(model or folder / MODEL)
         job = _Job(
             inputs,

@@ -4,6 +4,7 @@ import re
 import shlex
 import shutil
 import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -103,3 +104,16 @@ def test_annotate_leaves_a_valid_table(small, small_model_file, curated, program
     arguments = "-i genes.fsa -M n -a r10k -l paired-ends -j '[organism=Arabidopsis thaliana] [lineage=Eukaryota]'"
     subprocess.run([validator, *shlex.split(arguments)], cwd=tmp_path, check=True, capture_output=True)
     assert not re.findall(r"(?m)^(?:ERROR|REJECT|FATAL)(?!.*Pub).*", (tmp_path / "genes.val").read_text())
+
+
+def test_the_commands_write_several_files(small, small_model_file, tmp_path):
+    def run(*words):
+        command = [sys.executable, "-m", "phylocrf", *map(str, words)]
+        return subprocess.run(command, capture_output=True, text=True)
+
+    genes, table, differences = (tmp_path / name for name in ("a.gff3", "a.tbl", "differences.bed"))
+    words = "predict", "--model", small_model_file, "--genome", small.test.genome, "-o", genes, "-o", table
+    assert "--locus-tag" in run(*words).stderr and not genes.exists()
+    assert not run(*words, "--locus-tag", "ABC", "--threads=1").returncode and "ABC_g1" in table.read_text()
+    assert not run("evaluate", small.test.genes, genes, "--differences", differences).returncode
+    assert small.test.sequence in differences.read_text()

@@ -55,6 +55,14 @@ def test_pol_and_its_gag_are_set_aside_and_a_family_stays():
     assert [reason for _, reason in sieve.set_aside] == ["upstream of LTR/Copia protein", "LTR/Copia protein"]
 
 
+def test_a_true_gene_that_is_joined_to_a_transposon_stays():
+    [bases] = call(protein(1) + CONSENSUS["LTR/Copia"][1][:40], 0).coding_sequences
+    for exons, stays in (((0, 600), (900, 1023)), True), (((0, 100), (400, 1023)), False):
+        joined = Call(Gene("", (Transcript("c", "+", exons),)), (bases,))
+        [window] = Sieve(CODE, True, None).sift([WindowCalls(Span("c", 0, 2000), [joined])])
+        assert bool(window.calls) == stays
+
+
 @pytest.mark.parametrize("text", [OUT, GFF, BED])
 def test_each_format_gives_the_mask_and_the_classes(text, tmp_path):
     (path := tmp_path / "repeats").write_text(text)

@@ -21,6 +21,7 @@ def read_passages(source: Source) -> tuple[str, list[Passage]]:
     """The format, "gff3" or "gtf", and the passages. Any other format is "", and has none."""
     if insdc.format_of(source) or bed.first_rows(source):
         return "", []
+    source.seekable()  # It is read twice.
     rows, lines = list(read_rows(source)), dict(source.lines())
     families: dict[tuple[str, str], list[Row]] = defaultdict(list)
     for row in rows:

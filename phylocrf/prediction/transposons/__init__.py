@@ -54,7 +54,11 @@ class Sieve:
         best = call.gene.transcripts[0]
         if not self._by_domains or len(best.exons) > _MOST_EXONS:
             return ""
-        score, family = best_domain(translated(call.coding_sequences[0][best.phase :], self._code))
+        # A domain in a lesser exon shows only that a true gene was joined to a transposon.
+        sizes = [end - start for start, end in best.exons][:: 1 if best.strand == "+" else -1]
+        first = sum(sizes[: sizes.index(max(sizes))])
+        longest = call.coding_sequences[0][first + (best.phase - first) % 3 : first + max(sizes)]
+        score, family = best_domain(translated(longest, self._code))
         return family if score >= _DOMAIN_SCORE else ""
 
     def _place(self, gene: Gene) -> str:
