@@ -6,10 +6,11 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
+from phylocrf.formats.fasta import CODES
 from phylocrf.genome.genes import Gene, Transcript
-from phylocrf.genome.genetic_code import CODONS, GeneticCode
+from phylocrf.genome.genetic_code import GeneticCode
 from phylocrf.genome.region import Span
-from phylocrf.genome.rules import coding_bases
+from phylocrf.genome.rules import coding_bases, codons
 
 # Coding probabilities are kept as whole multiples of 1 / LEVELS, in one byte each.
 LEVELS = 250
@@ -56,8 +57,8 @@ def spliced(transcript: Transcript, bases: np.ndarray) -> str:
 
 def translated(coding: str, code: GeneticCode) -> str:
     """Without the stop, and with X for a codon that has an unknown base."""
-    letters = dict(zip(CODONS, code.amino_acids, strict=True))
-    return "".join([letters.get(coding[at : at + 3], "X") for at in range(0, len(coding) - 2, 3)]).removesuffix("*")
+    letters = np.frombuffer(f"{code.amino_acids}X".encode(), np.uint8)
+    return letters[codons(CODES[np.frombuffer(coding.encode(), np.uint8)])].tobytes().decode().removesuffix("*")
 
 
 def quantised(coding_probability: np.ndarray) -> bytes:

@@ -1,9 +1,9 @@
 """Recognising the proteins of transposons by their conserved stretches, however few copies a genome has."""
 
 from functools import cache
+from importlib.metadata import distribution
 
 import numpy as np
-from Bio.Align import substitution_matrices
 
 from phylocrf.compiled import kernel
 
@@ -62,10 +62,12 @@ def best_domain(protein: str) -> tuple[int, str]:
 def _profile() -> tuple[np.ndarray, list[str]]:
     """int16 (128, columns): the score of each letter in each column of all peptides; and each column's superfamily."""
     columns = [(letter, family) for family, peptides in CONSENSUS.items() for letter in "*".join(["", *peptides])]
-    blosum = substitution_matrices.load("BLOSUM62")
+    # Importing Biopython would add to the start of every prediction, so its table is read directly.
+    table = distribution("biopython").locate_file("Bio/Align/substitution_matrices/data/BLOSUM62").read_text()
+    _, *rows = (line.split() for line in table.splitlines() if not line.startswith("#"))
     scores = np.full((128, 128), -1, np.int16)
-    letters = [ord(letter) for letter in blosum.alphabet]
-    scores[np.ix_(letters, letters)] = np.array(blosum)
+    letters = [ord(row[0]) for row in rows]
+    scores[np.ix_(letters, letters)] = np.array([row[1:] for row in rows], np.int16)
     scores[:, ord("*")] = _BARRIER
     return np.ascontiguousarray(scores[:, [ord(letter) for letter, _ in columns]]), [family for _, family in columns]
 
