@@ -12,6 +12,7 @@ from benchmarks.clade import clade
 from benchmarks.commands import commands
 from benchmarks.conditions import annotations, known_genes, missing_inputs, no_genes, no_genes_with_evidence, tracks
 from benchmarks.faults import copies, foreign_models, satellites, thin_evidence, unfair_samples
+from benchmarks.finishing import finishing
 from benchmarks.homology import homology
 from benchmarks.inputs import TARGETS, Bench
 from benchmarks.peers import peers
@@ -34,7 +35,7 @@ PARTS |= {"annotations": annotations, "missing": missing_inputs, "tracks": track
 PARTS |= {"unfair": unfair_samples, "thin": thin_evidence, "copies": copies}
 PARTS |= {"satellites": satellites, "foreign": foreign_models}
 PARTS |= {"pretrain": pretraining, "species": left_out_species, "sets": left_out_sets, "pieces": small_pieces}
-PARTS |= {"homology": homology, "transcripts": transcripts, "clade": clade}
+PARTS |= {"homology": homology, "transcripts": transcripts, "finishing": finishing, "clade": clade}
 PARTS |= {module: partial(_script, module) for module in ("readers", "conservation", "chain")}
 
 
