@@ -19,19 +19,21 @@ _PIECES, _ENOUGH_CODONS = 3, 25_000
 _SCANNED, _LEANING = 8, 600.0  # a chain of high order would know its examples by heart
 _FLANK, _CODING = 150, 5.0  # a codon is amid coding sequence if so many bases on either side have these log-odds
 # Short introns and pseudogenes put all three stops there now and then. A sense codon has at least this share of such
-# codons, and so many, and is this many times as enriched there as any true stop.
-_SHARE, _FEWEST, _TIMES = 0.0015, 30, 2.2
+# codons, and is surely so many times as enriched there as any true stop. Two codons at once seldom are by chance, but
+# one may be: a mammal's pseudogenes are rich in TGA, to which CGA decays.
+_SHARE, _TIMES = 0.0015, {6: 1.1, 10: 2.2, 15: 3.0}
 
 
 def genetic_code_of(dataset: Dataset) -> int:
     amid, everywhere = _amid_coding(dataset)
-    counts = {stop: amid[CODONS.index(stop)] for stop in _STOPS}
-    enrichment = {stop: count / (everywhere[CODONS.index(stop)] + 1) for stop, count in counts.items()}
+
+    def enrichment(stop: str, deviations: int) -> float:
+        count = amid[CODONS.index(stop)]
+        return (count + deviations * np.sqrt(count + 1)) / (everywhere[CODONS.index(stop)] + 1)
+
     for number, sense in _TRANSLATED.items():
-        usual = max(enrichment[stop] for stop in _STOPS if stop not in sense)
-        if all(
-            counts[stop] > max(_SHARE * amid.sum(), _FEWEST) and enrichment[stop] > _TIMES * usual for stop in sense
-        ):
+        least = _TIMES[number] * max(enrichment(stop, 2) for stop in _STOPS if stop not in sense)
+        if all(amid[CODONS.index(stop)] > _SHARE * amid.sum() and enrichment(stop, -2) > least for stop in sense):
             return number
     return 1
 

@@ -1,5 +1,6 @@
 """Inputs on which a model would give wrong genes: each is put right, left out or refused."""
 
+import gzip
 import re
 from dataclasses import replace
 
@@ -135,3 +136,10 @@ def test_no_output_replaces_an_input_and_no_region_is_no_gene(small, small_model
         with pytest.raises(InputError, match="is an input"):
             call(genome)
     assert len(small_model.predict(genome, regions=[])) == 0
+
+
+def test_a_mammals_pseudogenes_do_not_pass_for_another_code(shared, tmp_path):
+    records = gzip.decompress((shared / "data" / "human" / "train" / "genome.fa.gz").read_bytes()).split(b">")[1:]
+    (genome := tmp_path / "half.fa").write_bytes(b"".join(b">" + record for record in records[1::2]))
+    with Dataset.open(genome=genome) as dataset:
+        assert genetic_code_of(dataset) == 1

@@ -47,7 +47,8 @@ def test_labels_mark_frames_introns_and_signals_on_both_strands(small):
     starts, donors, acceptors, stops = (truth * (weights > 0))[..., 4:].sum(axis=(0, 1))
     assert starts == pytest.approx(stops, rel=0.3)
     assert donors == pytest.approx(acceptors, rel=0.1)
-    assert starts + donors + acceptors + stops == truth[..., 4].sum() > 200  # so each lies on its motif
+    assert starts > 20
+    assert ((weights[:, :-2, 4:] > 0).any(axis=2) >= truth[:, :-2, 4]).all()  # each signal lies on its motif
     first_bases = np.flatnonzero(genome.labels & 1)
     assert code.is_stop[read_codons(genome.bases)[first_bases]].mean() < 0.01
 

@@ -14,7 +14,7 @@ from phylocrf.formats.files import FilePath, input_paths
 from phylocrf.parallel import Progress, usable_cores
 from phylocrf.prediction import predict_dataset
 from phylocrf.predictor import Model
-from phylocrf.workflows.annotate import CDS, GENES, MODEL, PROTEINS, REPORT, TREE
+from phylocrf.workflows.annotate import CDS, GENES, MODEL, PROTEINS, REPORT, TRANSPOSONS, TREE
 from phylocrf.workflows.cache import Steps
 from phylocrf.workflows.clade.members import ALIGNMENTS, read_members
 from phylocrf.workflows.clade.passes import FIRST
@@ -106,7 +106,7 @@ def annotate_clade(
             label = folder and f"{folder}/"
             return stack.enter_context(Steps(Path(output, folder), outputs, [*files, *listed], overwrite, label))
 
-        results = [GENES, PROTEINS, *[CDS] * cds]
+        results = [GENES, TRANSPOSONS, PROTEINS, *[CDS] * cds]
         top = steps("", [TREE, *[MODEL] * (not model), ORTHOLOGS, MISSING, REPORT])
         folders = {name: steps(name, [SKETCH, STORE, FIRST, *results]) for name in members}
         threads = threads or usable_cores()

@@ -59,13 +59,17 @@ class Passes:
         with self._adapted(name, trained) as (model, dataset):
             self._predicted(model, dataset, options).write(gff3)
 
-    def second(self, name: str, trained: Path, options: Mapping[str, Any], gff3: Path, *fasta: Path) -> None:
+    def second(
+        self, name: str, trained: Path, options: Mapping[str, Any], gff3: Path, transposons: Path, *fasta: Path
+    ) -> None:
         """`fasta` is for the proteins, and perhaps the coding sequences."""
         with self._adapted(name, trained) as (model, dataset):
             theirs = {informant: self.first_genes(informant, model.code) for informant in dataset.informants}
             keeping = {**options, "keep": self.members[name].genes}
             prediction = self._predicted(with_predictions(model, dataset, theirs), dataset, keeping)
-            prediction.write(gff3, proteins=fasta[0], cds=fasta[1] if fasta[1:] else None, one_per_gene=True)
+            prediction.write(
+                gff3, proteins=fasta[0], cds=fasta[1] if fasta[1:] else None, transposons=transposons, one_per_gene=True
+            )
 
     def known(self, name: str, code: GeneticCode) -> list[Gene]:
         if (path := self.members[name].genes) and name not in self._known:
