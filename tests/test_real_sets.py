@@ -10,7 +10,7 @@ import phylocrf
     [
         ("aspergillus", True, 86, 94),
         ("aspergillus", False, 83.5, 92.5),
-        ("cryptococcus", True, 75, 92),
+        ("cryptococcus", True, 76, 92),
         ("cryptococcus", False, 69, 89.5),
         ("drosophila", False, 73, 84),
     ],

@@ -14,6 +14,7 @@ from phylocrf.errors import InputError
 from phylocrf.formats.genes.read import read_genes
 from phylocrf.genome import windows
 from phylocrf.prediction import workers
+from tests.conftest import ROOT
 
 
 @pytest.fixture(scope="module")
@@ -55,10 +56,20 @@ def test_genes_are_found_named_and_can_be_read_twice(small, whole):
     assert [(a.name, b.transcripts[0].name) for a, b in zip(whole, whole, strict=True)][1] == ("g2", "g2.t1")
 
 
-def test_windows_and_threads_give_the_genes_of_an_uncut_run(whole, predict, parsed):
+def test_windows_give_the_genes_of_an_uncut_run(small, parsed, monkeypatch):
+    """Exactly so without the network, whose strides begin anew in each window."""
+    model = phylocrf.Model.load(ROOT / "tests" / "models" / "version-1.model.gz")
+    uncut = list(model.predict(small.test.genome, small.test.alignment))
+    monkeypatch.setattr(windows, "CORE", 50_000)
+    assert chains(model.predict(small.test.genome, small.test.alignment)) == chains(uncut)
+    assert len(parsed) >= 5
+
+
+def test_with_the_network_windows_change_only_close_calls_and_threads_nothing(whole, predict):
     one = list(predict())
-    assert len(parsed) >= 4
-    assert len(set(chains(one)) ^ set(chains(whole))) <= 2  # the network's strides begin anew in each window
+    changed = set(chains(one)) ^ set(chains(whole))
+    assert len(changed) < 0.1 * len(one)
+    assert all(gene.transcripts[0].score < 0.8 for gene in (*one, *whole) if chains([gene])[0] in changed)
     assert list(predict(threads=2)) == one
 
 
