@@ -27,6 +27,7 @@ _SOURCES = [
     ("human", "mm10.gff3.gz", 67, 10),
     ("arabidopsis", "aarenosa.gff3.gz", 79, 0.5),
     ("arabidopsis", "swissprot-plants.faa.gz", 79, 0.5),
+    ("arabidopsis", "aarenosa.faa.gz", 79, 0),
     ("aspergillus", "aflavus.faa.gz", 86, 2),
 ]
 _OPEN = "import sys, phylocrf.dataset as d; d.Dataset.open(genome=sys.argv[1], evidence=sys.argv[2], threads=1)"

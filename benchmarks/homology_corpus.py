@@ -32,6 +32,7 @@ _SETS = {
         3,
         {
             "informant_genes/aarenosa.gff3.gz": "aarenosa.gff3.gz",
+            "evidence/aarenosa.faa.gz": "aarenosa.faa.gz",
             "evidence/swissprot.faa.gz": "swissprot-plants.faa.gz",
             "evidence/miniprot.gff.gz": "swissprot-plants.train.miniprot.gff.gz",
         },

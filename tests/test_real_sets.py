@@ -3,6 +3,7 @@
 import pytest
 
 import phylocrf
+from tests.conftest import ROOT
 
 
 @pytest.mark.parametrize(
@@ -26,3 +27,19 @@ def test_accuracy_with_default_settings(shared, name, known, gene_f1, exon_f1):
     )
     assert scores.gene.f1 > gene_f1
     assert scores.exon.f1 > exon_f1
+
+
+def test_a_close_relatives_faulty_proteins_do_no_harm(shared, program):
+    program("diamond")
+    example, proteins = (
+        ROOT / "alignments" / "example" / "test",
+        shared / "data" / "arabidopsis" / "relatives" / "aarenosa.faa.gz",
+    )
+    genome = example / "genome.fa.gz"
+    plain, informed = (
+        phylocrf.evaluate(
+            example / "genes.gff3.gz", phylocrf.train(genome=genome, evidence=given).predict(genome, evidence=given)
+        )
+        for given in ([], proteins)
+    )
+    assert informed.gene.f1 > plain.gene.f1 - 1

@@ -10,6 +10,7 @@ from phylocrf.model.libraries import AGREEMENT, IDENTICAL, Recall, depth
 from phylocrf.model.scoring import Sensors
 from phylocrf.training.data.examples import Example, count_genes
 
+_IDENTICAL_SCALE = 3
 _TRUSTED = (0.4, 0.7)  # a track's agreement, from no trust to full. Chance gives under 0.2, and real tracks over 0.8
 _REACHING = (0.3, 0.9)  # the share of exons that it shows, from none of that weight to all
 
@@ -42,6 +43,8 @@ def track_traits(kind: str, recall: Recall, sensors: Sensors) -> dict[str, float
     # A species' own proteins miss next to no gene. A relative's miss some, however much they show.
     shares = ("exons", IDENTICAL) if kind == PROTEINS else ("introns", "exons")
     traits = {"constant": 1.0} | {name: depth(recall.get(name, 0)) for name in shares}
+    if kind == PROTEINS:  # and a close relative's are often wrong, so the weights must be free to differ widely
+        traits[IDENTICAL] *= _IDENTICAL_SCALE
     # Where genes are sparse the sequence says less, and a relative's annotation adds more.
     return traits | ({"spacing": _spacing(sensors) / 1.3} if kind == INFORMANT_GENES else {})
 
