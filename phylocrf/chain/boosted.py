@@ -13,8 +13,8 @@ from phylocrf.chain.estimator import (
     contradicted,
     joined_features,
     numbered_labels,
-    split,
 )
+from phylocrf.chain.predicting import TrellisPredictor
 from phylocrf.chain.trellis import Counts, Trellis
 from phylocrf.crf.optimiser import minimise, with_prior
 
@@ -25,7 +25,7 @@ _LEAST_CURVATURE = 1e-12
 
 
 @dataclass(eq=False)
-class BoostedCRF(Estimator):
+class BoostedCRF(TrellisPredictor, Estimator):
     """P(y | x) is proportional to exp(sum over t of trees[y[t]](x[t]) + transitions[y[t - 1], y[t]]).
 
     Each round of boosting grows one regression tree for each label, on the gap between the true labels and the chain's
@@ -117,44 +117,6 @@ class BoostedCRF(Estimator):
         self.loss_ = excess.score
         self.trees_.free_dataset()
         return self
-
-    def predict(self, X: Sequences) -> list[np.ndarray]:
-        """The likeliest labelling of each sequence.
-
-        Parameters
-        ----------
-        X : list of arrays of shape (length, features)
-
-        Returns
-        -------
-        list of arrays of shape (length,)
-
-        Raises
-        ------
-        ValueError
-            If `X` is malformed, or has other features than in training.
-        """
-        trellis = self._trellis_of(X)
-        return split(self.classes_[trellis.best_states()], trellis.offsets)
-
-    def predict_marginals(self, X: Sequences) -> list[np.ndarray]:
-        """The probability of each of `classes_` at each position.
-
-        Parameters
-        ----------
-        X : list of arrays of shape (length, features)
-
-        Returns
-        -------
-        list of arrays of shape (length, classes)
-
-        Raises
-        ------
-        ValueError
-            If `X` is malformed, or has other features than in training.
-        """
-        trellis = self._trellis_of(X)
-        return split(trellis.marginals(), trellis.offsets)
 
     def _no_trees(self, features: Any) -> Any:
         """A LightGBM booster, ready to grow trees on these features."""

@@ -5,13 +5,14 @@ from typing import Any, Self
 
 import numpy as np
 
-from phylocrf.chain.estimator import Estimator, Sequences, joined_features, numbered_labels, split
+from phylocrf.chain.estimator import Estimator, Sequences, joined_features, numbered_labels
+from phylocrf.chain.predicting import TrellisPredictor
 from phylocrf.chain.trellis import Trellis
 from phylocrf.chain.weights import Loss, Weights, by_lbfgs
 
 
 @dataclass(eq=False)
-class MEMM(Estimator):
+class MEMM(TrellisPredictor, Estimator):
     """P(y[t] | y[t - 1], x[t]) is proportional to exp(x[t] @ features[:, y[t]] + transitions[y[t - 1], y[t]]).
 
     Parameters
@@ -65,45 +66,7 @@ class MEMM(Estimator):
         self.weights_, self.loss_ = by_lbfgs(loss, start, self.c2, features, self.iterations, self.tolerance)
         return self
 
-    def predict(self, X: Sequences) -> list[np.ndarray]:
-        """The likeliest labelling of each sequence.
-
-        Parameters
-        ----------
-        X : list of arrays of shape (length, features)
-
-        Returns
-        -------
-        list of arrays of shape (length,)
-
-        Raises
-        ------
-        ValueError
-            If `X` is malformed, or has other features than in training.
-        """
-        trellis = self._trellis(X)
-        return split(self.classes_[trellis.best_states()], trellis.offsets)
-
-    def predict_marginals(self, X: Sequences) -> list[np.ndarray]:
-        """The probability of each of `classes_` at each position.
-
-        Parameters
-        ----------
-        X : list of arrays of shape (length, features)
-
-        Returns
-        -------
-        list of arrays of shape (length, classes)
-
-        Raises
-        ------
-        ValueError
-            If `X` is malformed, or has other features than in training.
-        """
-        trellis = self._trellis(X)
-        return split(trellis.marginals(), trellis.offsets)
-
-    def _trellis(self, X: Sequences) -> Trellis:
+    def _trellis_of(self, X: Sequences) -> Trellis:
         """A step's normaliser depends on the label before, so it is charged to that label."""
         features, offsets = joined_features(X, len(self.weights_["features"]))
         scores, transitions = features @ self.weights_["features"], self.weights_["transitions"]

@@ -28,7 +28,7 @@ from phylocrf.formats.files import FilePath, check_outputs, input_paths
 from phylocrf.formats.genes.read import read_genes
 from phylocrf.formats.newick import read_tree
 from phylocrf.genome.genes import Gene, Transcript
-from phylocrf.genome.genetic_code import GeneticCode
+from phylocrf.genome.genetic_code import STANDARD_CODE, GeneticCode
 from phylocrf.genome.homologs import INFORMANT_GENES, Homolog
 from phylocrf.genome.region import ABSENT, ALIGNMENT, MASK, SPACER, Region, Span
 from phylocrf.genome.rules import defect
@@ -114,7 +114,7 @@ class Dataset:
             If an input is faulty, or the inputs do not fit together.
         """
         alignments, evidence = as_paths(alignment), as_paths(evidence)
-        annotations, code = dict(informant_genes or {}), code or GeneticCode.from_ncbi(1)
+        annotations, code = dict(informant_genes or {}), code or STANDARD_CODE
         paths = input_paths([genome, tree, *alignments, *evidence, *annotations.values()])
         tree = None if tree is None else read_tree(tree)
         leaves = tree.species if tree else ()
@@ -251,7 +251,7 @@ class Dataset:
             If the file is faulty, has no coding genes, or does not match the genome.
         """
         self.paths += input_paths([path])
-        return reconcile(read_genes(path, self.lengths), self.genome, code or GeneticCode.from_ncbi(1), path)
+        return reconcile(read_genes(path, self.lengths), self.genome, code or STANDARD_CODE, path)
 
     def defect(self, transcript: Transcript, code: GeneticCode) -> str:
         """Why the grammar cannot express an annotated transcript, or ""."""

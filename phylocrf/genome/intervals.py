@@ -71,6 +71,18 @@ def _paint_max(painted: np.ndarray, starts: np.ndarray, ends: np.ndarray, values
             covered[i] = value if value > covered[i] else covered[i]
 
 
+def sum_at(starts: np.ndarray, ends: np.ndarray, values: np.ndarray, positions: np.ndarray) -> np.ndarray:
+    """The total value of the intervals that hold each position."""
+    edges, steps = np.concatenate([starts, ends]), np.concatenate([values, -values])
+    order = np.argsort(edges, kind="stable")
+    return np.append(0, np.cumsum(steps[order], dtype=float))[np.searchsorted(edges[order], positions, "right")]
+
+
+def are_held(starts: np.ndarray, ends: np.ndarray, positions: np.ndarray) -> np.ndarray:
+    """Whether any of the intervals holds each position."""
+    return sum_at(starts, ends, np.ones(len(starts)), positions) > 0
+
+
 def look_up(keys: np.ndarray, values: np.ndarray, wanted: np.ndarray) -> np.ndarray:
     """The total value of each wanted key, which is 0 if it is not among `keys`."""
     order = np.argsort(keys, kind="stable")

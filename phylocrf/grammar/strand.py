@@ -7,7 +7,7 @@ import numpy as np
 
 from phylocrf.compiled import kernel
 from phylocrf.genome.genetic_code import NO_CODON, GeneticCode, read_codons
-from phylocrf.genome.intervals import look_up, paint_max
+from phylocrf.genome.intervals import look_up, paint_max, sum_at
 from phylocrf.genome.region import BASE_BITS, Evidence, Hint, N, Region, reverse_complement
 from phylocrf.grammar.pileup import Pileup, pile_up
 from phylocrf.grammar.satellites import without_satellites
@@ -82,7 +82,7 @@ class Strand:
         hints = self.records(track, hint)
         hints = hints[hints["end"] - hints["start"] >= last - first]
         starts, ends, counts = hints["start"] - first, hints["end"] - last + 1, np.maximum(hints["value"], 1)
-        total = _sum_at(starts, ends, counts, positions)
+        total = sum_at(starts, ends, counts, positions)
         if kind in (SiteKind.DONOR, SiteKind.ACCEPTOR):
             introns = self.records(track, Hint.INTRON)
             total += look_up(introns["start" if kind is SiteKind.DONOR else "end"], introns["value"], positions)
@@ -119,13 +119,6 @@ def both_strands(
         memos[1],
     )
     return plus, minus
-
-
-def _sum_at(starts: np.ndarray, ends: np.ndarray, values: np.ndarray, positions: np.ndarray) -> np.ndarray:
-    """The total value of the intervals that hold each position."""
-    edges, steps = np.concatenate([starts, ends]), np.concatenate([values, -values])
-    order = np.argsort(edges, kind="stable")
-    return np.append(0, np.cumsum(steps[order], dtype=float))[np.searchsorted(edges[order], positions, "right")]
 
 
 def _mirror_evidence(evidence: Evidence, length: int) -> Evidence:

@@ -11,7 +11,7 @@ from phylocrf.formats.evidence.records import GENES
 from phylocrf.formats.genes.gff3 import phases
 from phylocrf.genome.genes import Gene, Transcript
 from phylocrf.genome.homologs import HOMOLOGY, PROTEINS
-from phylocrf.genome.intervals import interval_keys
+from phylocrf.genome.intervals import are_held, interval_keys
 from phylocrf.genome.region import Hint, Region
 from phylocrf.model.weight_sets import WeightSet
 
@@ -74,8 +74,7 @@ def measure_recall(samples: Iterable[tuple[Region, Sequence[Gene]]]) -> dict[str
 
 
 def _holds(records: np.ndarray, positions: np.ndarray) -> np.ndarray:
-    begun, ended = (np.searchsorted(np.sort(records[end]), positions, "right") for end in ("start", "end"))
-    return begun > ended
+    return are_held(records["start"], records["end"], positions)
 
 
 def _in_frame(exons: np.ndarray, transcripts: Sequence[Transcript], middles: np.ndarray) -> np.ndarray:

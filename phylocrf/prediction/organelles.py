@@ -38,12 +38,12 @@ def nuclear_sequences(dataset: Dataset, code: GeneticCode, force: bool) -> dict[
     """The lengths of the sequences but for the organelles, which are reported."""
     if force or code not in map(GeneticCode.from_ncbi, _NUCLEAR):
         return dataset.lengths
-    organelles = [name for name, length in dataset.lengths.items() if _is_organelle(dataset, name, length)]
+    organelles = dict.fromkeys(name for name, length in dataset.lengths.items() if _is_organelle(dataset, name, length))
     if organelles:
         log.warning(
             "left out as organelles, which need a tool of their own (--force keeps them): %s", listing(organelles)
         )
-    return {name: length for name, length in dataset.lengths.items() if name not in set(organelles)}
+    return {name: length for name, length in dataset.lengths.items() if name not in organelles}
 
 
 def _is_organelle(dataset: Dataset, name: str, length: int) -> bool:

@@ -11,6 +11,7 @@ import numpy as np
 
 from phylocrf.genome.genes import Gene, Interval, Transcript
 from phylocrf.genome.genetic_code import GeneticCode
+from phylocrf.genome.intervals import are_held
 from phylocrf.genome.region import SPACER, N
 from phylocrf.genome.rules import defect
 from phylocrf.genome.windows import evenly_spread
@@ -230,5 +231,5 @@ def _key(kind: Any, position: Any, phase: Any) -> Any:
 
 def _within(positions: np.ndarray, intervals: Sequence[Interval]) -> np.ndarray:
     """Whether each position lies in any interval, or at either end of one."""
-    starts, ends = np.sort(np.array(intervals, int).reshape(-1, 2), axis=0).T
-    return np.searchsorted(starts, positions, "right") > np.searchsorted(ends, positions, "left")
+    starts, ends = np.array(intervals, int).reshape(-1, 2).T
+    return are_held(starts, ends + 1, positions)
