@@ -29,9 +29,9 @@ def write_fasta(path, sequences):
     return path
 
 
-def write_maf(path, sequences):
+def write_maf(path, sequences, sequence="chr"):
     sizes = {name: len(text.replace("-", "")) for name, text in sequences.items()}
-    rows = (f"s {name}.chr 0 {sizes[name]} + {sizes[name]} {text}\n" for name, text in sequences.items())
+    rows = (f"s {name}.{sequence} 0 {sizes[name]} + {sizes[name]} {text}\n" for name, text in sequences.items())
     path.write_text("##maf version=1\n\na\n" + "".join(rows) + "\n")
     return path
 
@@ -43,9 +43,9 @@ def write_mod(path, model, tree=TREE, extra=""):
     return path
 
 
-def read_bigwig(path):
+def read_bigwig(path, sequence="chr"):
     track = pybigtools.open(str(path))
-    return track.values("chr", 0, track.chroms()["chr"], fillna=0)
+    return track.values(sequence, 0, track.chroms()[sequence], fillna=0)
 
 
 def read_wiggle(text, length):

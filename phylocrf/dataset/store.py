@@ -14,7 +14,7 @@ ROW_LENGTH = 1 << 40
 """The most bases in a genome. The largest known genome has a seventh as many bases."""
 SLAB = 1 << 20
 """Addresses get their room in the file this many at a time, when first written."""
-NEAR = 1024
+NEAR = 1 << 14
 """Stretches this close are edited as one: copying the bytes between costs less than another system call."""
 _LOG = ROW_LENGTH
 """The address of the row that `append` fills."""
@@ -27,6 +27,9 @@ class Store:
         with temporary_space():
             self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115 (it is open for as long as the store is)
         self._slabs: dict[int, int] = {}
+        """Where each slab begins in the file."""
+        self._filled: dict[int, int] = {}
+        """How far each slab has been written. Reading a hole would make the system fill its cache with zeros."""
         self._rows = 2
         self._appended = 0
         self._saved: IO[bytes] | None = None
@@ -76,8 +79,8 @@ class Store:
         for slab, offset, part in _parts(address, zeros.data):
             if self._saved and row in self._places:
                 os.preadv(self._saved.fileno(), [part], self._places[row] + slab * SLAB + offset - row)
-            elif slab in self._slabs:
-                os.preadv(self._file.fileno(), [part], self._slabs[slab] + offset)
+            elif (filled := self._filled.get(slab, 0)) > offset:
+                os.preadv(self._file.fileno(), [part[: filled - offset]], self._slabs[slab] + offset)
 
     def chunks(self, address: int, length: int) -> Iterator[np.ndarray]:
         return (self.read(address + start, min(SLAB, length - start)) for start in range(0, length, SLAB))
@@ -98,6 +101,7 @@ class Store:
                 written = 0
                 while written < len(part):  # A disk that fills up takes part of the data before it fails.
                     written += os.pwrite(self._file.fileno(), part[written:], place + written)
+                self._filled[slab] = max(self._filled.get(slab, 0), offset + written)
 
     @contextmanager
     def editing(self, addresses: np.ndarray, lengths: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:

@@ -129,7 +129,7 @@ class Track:
         edges += first
         widths = np.diff(edges)
         used = np.flatnonzero(is_open[:-1])
-        apart = (edges[used[1:]] - edges[used[:-1] + 1] > 4 * NEAR) | (np.diff(edges[used] // step) > 0)
+        apart = (edges[used[1:]] - edges[used[:-1] + 1] > NEAR // _WIDTH) | (np.diff(edges[used] // step) > 0)
         firsts, lasts = used[np.append(True, apart)], used[np.append(apart, True)] + 1
         for first, last, start in zip(firsts.tolist(), lasts.tolist(), edges[firsts].tolist(), strict=True):
             added = np.repeat(levels[first:last], widths[first:last])

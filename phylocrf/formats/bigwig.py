@@ -1,12 +1,12 @@
 """Writes bigWig. The writer of pybigtools is not used, as it loses sequences beyond 65,535."""
 
 import struct
-import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import IO
 
 import numpy as np
+from isal import isal_zlib
 
 from phylocrf.errors import InputError
 from phylocrf.formats.files import FilePath, atomic
@@ -98,7 +98,7 @@ class _Writer:
         stream.write(_HEADER.pack(MAGIC[0], 4, _ZOOMS, *offsets, _BLOCK_BYTES + _SECTION.size, 0, *zooms, *summary))
 
     def _write_block(self, bounds: tuple[int, int, int, int], content: bytes) -> None:
-        packed = zlib.compress(content, 1)
+        packed = isal_zlib.compress(content, 1)  # three times as fast as zlib, and 5% larger
         self.blocks += struct.pack("<4I2Q", *bounds, self.stream.tell(), len(packed))
         self.stream.write(packed)
 

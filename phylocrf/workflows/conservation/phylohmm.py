@@ -6,6 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from phylocrf.chain.trellis import Trellis
+from phylocrf.compiled import kernel
 from phylocrf.genome.region import BASE_BITS, GAP, N, Region
 from phylocrf.phylogeny.columns import distinct_columns
 from phylocrf.phylogeny.pruning import Pruning
@@ -32,11 +33,7 @@ class Observed(NamedTuple):
     @classmethod
     def of(cls, region: Region) -> Self:
         patterns, rows = distinct_columns(region.bases, region.informants)
-        aligned = np.zeros(len(region), bool)
-        for informant in region.informants:
-            bases = informant & BASE_BITS
-            aligned |= (bases < N) | (bases == GAP)
-        return cls(patterns, np.where(aligned, rows, np.int32(len(patterns))))
+        return cls(patterns, np.where(_is_aligned(region.informants), rows, np.int32(len(patterns))))
 
 
 @dataclass(frozen=True)
@@ -85,6 +82,17 @@ class PhyloHMM:
         transitions = np.log([[1 - self.mu, self.mu], [self.nu, 1 - self.nu]])
         emissions = np.vstack([logs, [-np.inf, 0]])
         return Trellis(start, transitions, emissions, np.array([0, len(observed.rows)]), observed.rows)
+
+
+@kernel
+def _is_aligned(informants: np.ndarray) -> np.ndarray:
+    """Whether any of the rows has a base or a gap in each column."""
+    aligned = np.zeros(informants.shape[1], np.bool_)
+    for informant in informants:
+        for at in range(len(informant)):
+            base = informant[at] & BASE_BITS
+            aligned[at] |= (base < N) | (base == GAP)
+    return aligned
 
 
 def _newton_step(scores: np.ndarray) -> float:
