@@ -21,7 +21,7 @@ class _Cache(FunctionCache):
     """Compiles again when a file of the cache is cut short, as after a crash or a full disk."""
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
-        # numba would first import all that it needs to compile, which takes 0.2 s. Compiled code needs only the runtime.
+        # numba would first import all that it needs to compile. Compiled code needs only the runtime.
         rtsys.initialize(target_context)
         try:
             with self._guard_against_spurious_io_errors():

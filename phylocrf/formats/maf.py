@@ -11,6 +11,7 @@ from phylocrf.errors import InputError
 from phylocrf.formats.fasta import CODES, NOT_DNA
 from phylocrf.formats.files import FilePath, Source, decode
 from phylocrf.genome.region import BASE_BITS, GAP, INSERTION_SHIFT, N, T
+from phylocrf.phylogeny.columns import number_keys
 
 MAX_BLOCK = 1 << 31
 """Bytes in a block, which is held whole. AnchorWave writes one block for a chromosome."""
@@ -106,10 +107,8 @@ def _whole_blocks(source: Source) -> Iterator[bytes]:
 
 def _number_names(text: bytes, rows: np.ndarray) -> list[str]:
     """Replace the hash of each row's name by its index in the list returned."""
-    _, firsts, inverse = np.unique(rows["name"], return_index=True, return_inverse=True)
-    order = np.argsort(firsts)
-    rows["name"] = np.argsort(order)[inverse]
-    return [decode(text[start:end]) for start, end in rows[["name_start", "name_end"]][firsts[order]].tolist()]
+    rows["name"], firsts = number_keys(rows["name"].copy())
+    return [decode(text[start:end]) for start, end in rows[["name_start", "name_end"]][firsts].tolist()]
 
 
 def _explain(fault: int, line: bytes) -> str:
