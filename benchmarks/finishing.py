@@ -24,7 +24,7 @@ from phylocrf.formats.genes.verbatim import read_passages
 from phylocrf.formats.repeats import read_repeats
 from phylocrf.genome.genes import Gene
 from phylocrf.genome.intervals import Cover
-from phylocrf.genome.overlaps import overlaps
+from phylocrf.genome.overlaps import coding_cover, overlaps
 from phylocrf.genome.region import Span
 
 _FILTER = ["Set aside", "True genes lost, % (at most 0.5)", "Gene F1", "Unfiltered"]
@@ -48,7 +48,7 @@ def _row(bench: Bench, name: str) -> Row:
     kept = read_genes(curated)
     model.predict(**inputs, keep=curated, prefix="new").write(around)
     changed = set(curated.read_text().splitlines()) - set(around.read_text().splitlines())
-    names, coding = {gene.name for gene in kept}, _coding(kept)
+    names, coding = {gene.name for gene in kept}, coding_cover(kept)
     new, others = ([gene for gene in genes if gene.name not in names] for genes in (read_genes(around), true))
     beside = [gene for gene in plain if not _share(gene, coding)]
     again = model.predict(**inputs, previous=gff3, prefix="other")
@@ -62,18 +62,15 @@ def _row(bench: Bench, name: str) -> Row:
 
 def _filtered(prediction: phylocrf.Prediction, true: list[Gene]) -> Row:
     """A true gene is lost if it shares coding bases with one that was set aside, and with none that stays."""
-    aside, genes = [gene for gene, _ in prediction.transposons], list(prediction)
-    lost = np.mean(_met(true, aside) & ~_met(true, genes))
+    aside, genes = [one.gene for one in prediction.transposons], list(prediction)
+    lost = np.mean(are_met(true, aside) & ~are_met(true, genes))
     return [len(aside), 100 * float(lost), *(phylocrf.evaluate(true, some).gene.f1 for some in (genes, genes + aside))]
 
 
-def _met(genes: list[Gene], others: list[Gene]) -> np.ndarray:
+def are_met(genes: list[Gene], others: list[Gene]) -> np.ndarray:
+    """Whether each gene shares a coding base on its strand with any of the others."""
     found = overlaps(genes, sorted(others, key=lambda gene: (gene.sequence, gene.start)))
     return np.array([bool(some) for some in found], bool)
-
-
-def _coding(genes: list[Gene]) -> Cover:
-    return Cover(Span(gene.sequence, *exon) for gene in genes for one in gene.transcripts for exon in one.exons)
 
 
 def _share(gene: Gene, cover: Cover) -> float:
@@ -110,7 +107,7 @@ def _transposons(bench: Bench, fly: Path, release: Path) -> Iterator[Row]:
             measure(*command, env={"PYTHONPATH": str(release)})
         inside = [gene for gene in read_genes(old) if _share(gene, elements) >= 0.5]
         now = phylocrf.train(genome=genome, threads=1).predict(genome, threads=1)
-        gone = int((~_met(inside, list(now))).sum())
+        gone = int((~are_met(inside, list(now))).sum())
         yield [name, len(inside), gone, 100 * gone / len(inside), *_filtered(now, read_genes(true))]
 
 

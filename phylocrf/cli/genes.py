@@ -117,7 +117,7 @@ def predict(
         bool, typer.Option("--one-per-gene", help="Write one protein and coding sequence for each gene.")
     ] = False,
     transposons: Annotated[
-        str | None, option("GFF", "Also write the genes that were set aside as transposons.")
+        str | None, option("GFF", "Also write the transposons and pseudogenes that were set aside.")
     ] = None,
     changes: Annotated[str | None, option("TSV", "Also write what became of the genes of --previous.")] = None,
     threads: options.Threads = None,

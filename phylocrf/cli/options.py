@@ -60,7 +60,7 @@ def _prediction(
     ] = 30,
     isoforms: Annotated[bool, typer.Option("--isoforms", help="Add other likely transcripts of each gene.")] = False,
     utrs: Annotated[bool, typer.Option(help="Add the UTRs that reads or transcripts show.")] = True,
-    filter_transposons: Annotated[bool, typer.Option(help="Set aside the genes of transposons.")] = True,
+    filter_transposons: Annotated[bool, typer.Option(help="Set aside transposons and pseudogenes.")] = True,
     prefix: Annotated[str, option("TEXT", "Genes are named this and a number.")] = "g",
     scheduler: Annotated[str | None, option("ADDRESS", "Send the work to this dask scheduler.")] = None,
     work_dir: Annotated[str | None, option("DIR", "Keep finished windows here, so that a killed run resumes.")] = None,

@@ -75,6 +75,11 @@ class Transcript:
         return sum(end - start for start, end in self.exons)
 
     @property
+    def exon_lengths(self) -> list[int]:
+        """From 5' to 3'."""
+        return [end - start for start, end in self.exons][:: 1 if self.strand == "+" else -1]
+
+    @property
     def partial(self) -> bool:
         return not (self.has_start and self.has_stop)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from itertools import accumulate
 
 from phylocrf.genome.genes import Gene, Interval, Transcript
-from phylocrf.genome.intervals import merged
+from phylocrf.genome.intervals import Cover, merged
 from phylocrf.genome.region import Span
 
 
@@ -29,6 +29,10 @@ def _share_bases(gene: Gene, other: Gene) -> bool:
 
 def meet(a: Interval, b: Interval) -> bool:
     return a[0] < b[1] and b[0] < a[1]
+
+
+def coding_cover(genes: Iterable[Gene]) -> Cover:
+    return Cover(Span(gene.sequence, *exon) for gene in genes for one in gene.transcripts for exon in one.exons)
 
 
 def bases_covered(transcripts: Iterable[Transcript]) -> int:

@@ -37,9 +37,9 @@ from phylocrf.prediction.naming import numbered, renamed
 from phylocrf.prediction.organelles import nuclear_sequences
 from phylocrf.prediction.previous import Previous
 from phylocrf.prediction.result import Prediction
+from phylocrf.prediction.sieve import Sieve
 from phylocrf.prediction.stitching import stitch
 from phylocrf.prediction.suitability import suited
-from phylocrf.prediction.transposons import Sieve
 from phylocrf.prediction.window_calls import Call, WindowCalls, spelled
 
 log = logging.getLogger(__name__)
@@ -144,7 +144,7 @@ def predict_dataset(
     min_protein_length
         Shorter proteins are left out, unless evidence supports them.
     filter_transposons
-        Set aside the genes of transposons, which are then in the prediction's `transposons`.
+        Set aside the genes of transposons and processed pseudogenes, which are then in the prediction's `transposons`.
     repeats
         RepeatMasker's .out, GFF or BED, in place of a soft mask. Its classes tell transposons.
     keep
@@ -179,10 +179,7 @@ def predict_dataset(
         raise InputError(f"the minimum probability must be from 0 to 1, not {min_probability}")
     check_locus_tag((), locus_tag)
     dataset = WithRepeats(dataset, repeats) if repeats else dataset
-    # The baselines and a model of format 1 go on predicting the genes that they did.
-    sieve = Sieve(
-        model.code, model.settings.uses("pretrained"), dataset.transposons if isinstance(dataset, WithRepeats) else None
-    )
+    sieve = Sieve(model, dataset)
     kept = Kept.read(keep, dataset, model.code) if keep else None
     taken, reserved = (kept.coding(), kept.identifiers) if kept else (None, frozenset())
     earlier = Previous.read(previous, dataset.lengths, reserved, prefix) if previous else None
@@ -216,7 +213,7 @@ def predict_dataset(
             _probable(window, min_probability) for window in (_within(stitched, wanted) if wanted else stitched)
         )
         homologs = [track for name, track in dataset.homologs.items() if name in model.tracks]
-        found = sieve.sift(found) if filter_transposons else found
+        found = sieve.sift(found, kept.calls if kept else ()) if filter_transposons else found
         found = kept.among(found, dataset.lengths) if kept else found
         name = earlier.rename if earlier else partial(numbered, prefix=prefix, reserved=reserved)
         prediction = Prediction(
@@ -230,7 +227,7 @@ def predict_dataset(
             submission=_submission(locus_tag, organism, dataset, model) if locus_tag else None,
         )
     if sieve.set_aside:
-        log.info("set aside %s genes of transposons", f"{len(sieve.set_aside):,}")
+        log.info("set aside %s", sieve)
     if earlier:
         log.info("against %s: %s", previous, earlier)
     return prediction

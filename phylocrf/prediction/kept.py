@@ -1,7 +1,6 @@
 """Genes that come out as they went in. Prediction fills in around their coding bases."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -19,14 +18,15 @@ from phylocrf.formats.genes.verbatim import Passage, read_passages
 from phylocrf.genome.genes import Gene, Transcript
 from phylocrf.genome.genetic_code import GeneticCode
 from phylocrf.genome.intervals import Cover
+from phylocrf.genome.overlaps import coding_cover
 from phylocrf.genome.region import Span
 from phylocrf.prediction.window_calls import Call, WindowCalls, spliced
 
 
 @dataclass(frozen=True)
 class Kept:
-    calls: Mapping[str, Sequence[Call]]
-    """The coding genes of each sequence, in order of start."""
+    calls: Sequence[Call]
+    """The coding genes, in the genome's order."""
     identifiers: frozenset[str]
     format: str
     passages: Sequence[Passage]
@@ -49,22 +49,21 @@ class Kept:
                 raise InputError(f"cannot keep {sequence}:{start + 1}-{end}, which runs off the sequence", path)
         if genes:
             reconcile(genes, dataset.genome, code, path)  # refuses the genes of another assembly
-        calls, identifiers = defaultdict(list), read_identifiers(source)
-        for gene in sorted(genes, key=lambda gene: gene.start):
+        calls, identifiers = [], read_identifiers(source)
+        for gene in sorted(genes, key=lambda gene: dataset.genome.offsets[gene.sequence] + gene.start):
             named = [replace(settle(old, dataset.genome, code)[0], name=name) for name, old in named_transcripts(gene)]
             letters = (spliced(one, dataset.bases(Span(one.sequence, one.start, one.end))) for one in named)
-            calls[gene.sequence].append(Call(replace(gene, transcripts=tuple(named)), tuple(letters)))
+            calls.append(Call(replace(gene, transcripts=tuple(named)), tuple(letters)))
             identifiers |= {gene.name, *(transcript.name for transcript in named)}
-        return cls(dict(calls), frozenset(identifiers), format, passages)
+        return cls(calls, frozenset(identifiers), format, passages)
 
     def coding(self) -> Cover:
-        genes = (call.gene for calls in self.calls.values() for call in calls)
-        return Cover(Span(one.sequence, *exon) for gene in genes for one in gene.transcripts for exon in one.exons)
+        return coding_cover(call.gene for call in self.calls)
 
     def among(self, windows: Iterable[WindowCalls], sequences: Iterable[str]) -> Iterator[WindowCalls]:
         """The windows, which come in the order of `sequences`, with every kept gene in its place."""
         order = {name: rank for rank, name in enumerate(sequences)}
-        waiting = [call for name in order for call in self.calls.get(name, ())][::-1]
+        waiting = list(reversed(self.calls))
 
         def before(rank: int, position: int) -> Iterator[Call]:
             while waiting and (order[waiting[-1].gene.sequence], waiting[-1].gene.start) < (rank, position):

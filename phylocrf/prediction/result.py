@@ -2,11 +2,8 @@
 
 import logging
 import os
-import tempfile
-import weakref
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
-from itertools import pairwise
 from pathlib import Path
 from typing import IO
 
@@ -15,22 +12,20 @@ import numpy as np
 from phylocrf.errors import InputError
 from phylocrf.formats.bigwig import write_bigwig
 from phylocrf.formats.fasta import format_record
-from phylocrf.formats.files import FilePath, atomic, atomic_text, check_outputs, input_paths, temporary_space
+from phylocrf.formats.files import FilePath, atomic, atomic_text, check_outputs, input_paths
 from phylocrf.formats.genes.features import Submission
-from phylocrf.formats.genes.gff3 import format_header, format_transposon
+from phylocrf.formats.genes.gff3 import format_header, format_set_aside
 from phylocrf.formats.genes.write import check_locus_tag, format_of, write_genes
 from phylocrf.genome.genes import Gene, Transcript
 from phylocrf.genome.genetic_code import GeneticCode
 from phylocrf.genome.region import Span
 from phylocrf.prediction.kept import Kept
 from phylocrf.prediction.previous import Previous
-from phylocrf.prediction.transposons import SetAside
-from phylocrf.prediction.window_calls import WindowCalls, pack, translated, unpack
+from phylocrf.prediction.sieve import SetAside
+from phylocrf.prediction.spool import Spool
+from phylocrf.prediction.window_calls import WindowCalls, translated
 
 log = logging.getLogger(__name__)
-
-# Stretches are packed together until they have this many bases, so that tiny sequences cost little each.
-_RECORD_BASES = 200_000
 
 Destination = FilePath | IO[str]
 """A file, which is written whole or not at all, or an open text stream."""
@@ -47,8 +42,8 @@ class Prediction:
         The length of each sequence of the genome.
     bases, transcripts, partial : int
         How many bases were searched, how many transcripts were found, and how many genes are partial.
-    transposons : sequence of (Gene, str)
-        Those that were set aside, each with the reason. They have no names.
+    transposons : sequence of (Gene, str, str)
+        The genes that were set aside, each with "transposon" or "pseudogene", and the reason. They have no names.
     previous : Previous or None
         What became of the genes of an earlier annotation. Printing it gives the counts.
     """
@@ -69,37 +64,20 @@ class Prediction:
         self._kept, self.previous, self._submission = kept, previous, submission
         self.lengths, self.code, self._inputs = lengths, code, input_paths(inputs)
         self.bases = self.transcripts = self.partial = self._genes = 0
-        self._file = tempfile.TemporaryFile()  # noqa: SIM115 (it is open for as long as the prediction lives)
-        weakref.finalize(self, self._file.raw.close)
-        self._offsets = [0]
-        record, packed = [], 0
-        for window in windows:
-            record.append(window)
-            self.bases += window.span.end - window.span.start
-            if self.bases - packed >= _RECORD_BASES:
-                self._keep(record)
-                record, packed = [], self.bases
-        self._keep(record)
+        self._windows = Spool(map(self._counted, windows))
 
-    def _keep(self, record: list[WindowCalls]) -> None:
-        genes = [call.gene for window in record for call in window.calls]
-        self._genes += len(genes)
-        self.transcripts += sum(len(gene.transcripts) for gene in genes)
-        self.partial += sum(gene.transcripts[0].partial for gene in genes)
-        with temporary_space():
-            self._offsets.append(self._offsets[-1] + self._file.write(pack(record)))
-            self._file.flush()
-
-    def _stretches(self) -> Iterator[WindowCalls]:
-        for start, end in pairwise(self._offsets):
-            self._file.seek(start)
-            yield from unpack(self._file.read(end - start))
+    def _counted(self, window: WindowCalls) -> WindowCalls:
+        self.bases += window.span.end - window.span.start
+        self._genes += len(window.calls)
+        self.transcripts += sum(len(call.gene.transcripts) for call in window.calls)
+        self.partial += sum(call.gene.transcripts[0].partial for call in window.calls)
+        return window
 
     def __len__(self) -> int:
         return self._genes
 
     def __iter__(self) -> Iterator[Gene]:
-        return (call.gene for window in self._stretches() for call in window.calls)
+        return (call.gene for window in self._windows for call in window.calls)
 
     def __str__(self) -> str:
         transcripts = f" with {self.transcripts:,} transcripts" if self.transcripts > len(self) else ""
@@ -118,7 +96,7 @@ class Prediction:
         (Transcript, str)
             The bases run from the first whole codon to the end of the stop codon.
         """
-        for window in self._stretches():
+        for window in self._windows:
             for gene, spliced in window.calls:
                 pairs = [(t, bases[t.phase :]) for t, bases in zip(gene.transcripts, spliced, strict=True)]
                 yield from pairs[:1] if one_per_gene else pairs
@@ -151,7 +129,7 @@ class Prediction:
         InputError
             If the prediction was made without `posteriors=True`.
         """
-        for window in self._stretches():
+        for window in self._windows:
             if window.span.start == window.span.end:  # a kept gene where nothing was searched
                 continue
             if not window.coding:
@@ -187,7 +165,7 @@ class Prediction:
         changes : path or text stream, optional
             For the table of what became of the genes of the `previous` annotation.
         transposons : path or text stream, optional
-            For those that were set aside, as GFF3.
+            For the genes of transposons and the pseudogenes that were set aside, as GFF3.
         one_per_gene : bool, optional
             The proteins and coding sequences are those of each gene's first transcript alone.
 
@@ -218,7 +196,7 @@ class Prediction:
                 stream.flush()
             if transposons is not None:
                 (stream := _opened(transposons, finishing)).write(format_header(self.lengths))
-                stream.writelines(format_transposon(*one, number) for number, one in enumerate(self.transposons, 1))
+                stream.writelines(format_set_aside(*one, number) for number, one in enumerate(self.transposons, 1))
                 stream.flush()
             for destination, its_format in zip(annotations, formats, strict=True):
                 self._write_genes(stream := _opened(destination, finishing), its_format)
@@ -231,7 +209,7 @@ class Prediction:
             write_genes(predicted, stream, self.lengths, format, passages=kept.passages)
             return
         if kept:
-            count = sum(map(len, kept.calls.values()))
+            count = len(kept.calls)
             log.warning("in %s, the %d kept coding genes are written anew, and no other kept feature is", format, count)
         write_genes(self, stream, self.lengths, format, self._submission)
 

@@ -50,6 +50,10 @@ def spelled(bases: np.ndarray) -> str:
     return bases.tobytes().translate(_LETTERS).decode()
 
 
+def coded(letters: str) -> np.ndarray:
+    return CODES[np.frombuffer(letters.encode(), np.uint8)]
+
+
 def spliced(transcript: Transcript, bases: np.ndarray) -> str:
     """Its coding sequence, from the plus strand's `bases` from its start on."""
     return spelled(coding_bases(transcript, bases))
@@ -58,7 +62,7 @@ def spliced(transcript: Transcript, bases: np.ndarray) -> str:
 def translated(coding: str, code: GeneticCode) -> str:
     """Without the stop, and with X for a codon that has an unknown base."""
     letters = np.frombuffer(f"{code.amino_acids}X".encode(), np.uint8)
-    return letters[codons(CODES[np.frombuffer(coding.encode(), np.uint8)])].tobytes().decode().removesuffix("*")
+    return letters[codons(coded(coding))].tobytes().decode().removesuffix("*")
 
 
 def quantised(coding_probability: np.ndarray) -> bytes:

@@ -10,9 +10,9 @@ from phylocrf.formats.repeats import read_repeats
 from phylocrf.genome.genes import Gene, Transcript
 from phylocrf.genome.genetic_code import CODONS, GeneticCode
 from phylocrf.genome.region import MASK, Span
-from phylocrf.prediction.transposons import Sieve
+from phylocrf.prediction.transposons import Transposons
 from phylocrf.prediction.transposons.domains import CONSENSUS, best_domain
-from phylocrf.prediction.window_calls import Call, WindowCalls
+from phylocrf.prediction.window_calls import Call
 
 CODE = GeneticCode.from_ncbi(1)
 OUT = """   SW   perc perc perc  query     position in query    matching  repeat       position in repeat
@@ -49,18 +49,15 @@ def test_the_score_is_that_of_the_best_stretch_of_a_diagonal():
 def test_pol_and_its_gag_are_set_aside_and_a_family_stays():
     pol = protein(1) + CONSENSUS["LTR/Copia"][1][:40] + protein(2)
     family = [call(protein(3), start) for start in range(3000, 20_000, 1000)]
-    sieve = Sieve(CODE, True, None)
-    [window] = sieve.sift([WindowCalls(Span("c", 0, 30_000), [call(protein(4), 0), call(pol, 1000), *family])])
-    assert window.calls == family
-    assert [reason for _, reason in sieve.set_aside] == ["upstream of LTR/Copia protein", "LTR/Copia protein"]
+    reasons = Transposons(CODE, True, None).reasons([call(protein(4), 0), call(pol, 1000), *family])
+    assert reasons == ["upstream of LTR/Copia protein", "LTR/Copia protein", *[""] * len(family)]
 
 
 def test_a_true_gene_that_is_joined_to_a_transposon_stays():
     [bases] = call(protein(1) + CONSENSUS["LTR/Copia"][1][:40], 0).coding_sequences
     for exons, stays in (((0, 600), (900, 1023)), True), (((0, 100), (400, 1023)), False):
         joined = Call(Gene("", (Transcript("c", "+", exons),)), (bases,))
-        [window] = Sieve(CODE, True, None).sift([WindowCalls(Span("c", 0, 2000), [joined])])
-        assert bool(window.calls) == stays
+        assert (Transposons(CODE, True, None).reasons([joined]) == [""]) == stays
 
 
 @pytest.mark.parametrize("text", [OUT, GFF, BED])

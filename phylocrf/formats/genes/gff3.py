@@ -10,6 +10,8 @@ from phylocrf.genome.genes import Counterpart, Gene, Interval, Transcript
 log = logging.getLogger(__name__)
 
 SOURCE = "phylocrf"
+TRANSPOSON, PSEUDOGENE = "transposon", "pseudogene"
+_TYPES = {TRANSPOSON: "transposable_element_gene", PSEUDOGENE: "pseudogene"}  # of the Sequence Ontology
 
 _UNSAFE = re.compile(r"[^\w.:^*$@!+?|-]")
 _UNSAFE_IN_TEXT = re.compile(r'[^\S ]|[\x00-\x1f\x7f%;=&,"]')
@@ -49,12 +51,12 @@ def format_gene(gene: Gene) -> str:
     return "".join(rows) + "###\n"
 
 
-def format_transposon(gene: Gene, reason: str, number: int) -> str:
-    """The rows of a gene that was set aside, under the Sequence Ontology's type for it."""
-    _, _, rest = format_gene(replace(gene, name=f"transposon{number}")).partition("\n")
+def format_set_aside(gene: Gene, kind: str, reason: str, number: int) -> str:
+    """The rows of a TRANSPOSON or a PSEUDOGENE."""
+    _, _, rest = format_gene(replace(gene, name=f"{kind}{number}")).partition("\n")
     best = replace(gene.transcripts[0], sequence=escape(gene.sequence, _UNSAFE_IN_SEQUENCE))
-    attributes = f"ID=transposon{number};reason={escape(reason, _UNSAFE_IN_TEXT)}"
-    return format_row(best, "transposable_element_gene", gene.extent, attributes) + rest
+    attributes = f"ID={kind}{number};reason={escape(reason, _UNSAFE_IN_TEXT)}"
+    return format_row(best, _TYPES[kind], gene.extent, attributes) + rest
 
 
 def homology(gene: Gene) -> dict[str, str]:

@@ -1,15 +1,14 @@
 """Telling the open reading frames of transposons from the host's genes."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
-from typing import NamedTuple
 
 from phylocrf.genome.genes import Gene
 from phylocrf.genome.genetic_code import GeneticCode
 from phylocrf.genome.intervals import Cover
 from phylocrf.genome.region import Span
 from phylocrf.prediction.transposons.domains import best_domain
-from phylocrf.prediction.window_calls import Call, WindowCalls, translated
+from phylocrf.prediction.window_calls import Call, translated
 
 # In the corpus, chance matches of annotated proteins die out between scores of 60 and 75.
 _DOMAIN_SCORE = 75
@@ -18,28 +17,14 @@ _GAG_REACH = 1000  # bases from the end of a retrotransposon's gag, which is har
 _INSIDE = 0.5  # of a gene's coding bases
 
 
-class SetAside(NamedTuple):
-    gene: Gene
-    reason: str
-
-
-class Sieve:
-    """Takes transposons out of a stream of windows, and holds them.
-
-    It goes by their proteins if `by_domains`, and by the places that a file of repeats has `classed` as transposons.
-    """
+class Transposons:
+    """Judges genes by their proteins if `by_domains`, and by what a file of repeats has `classed` as transposons."""
 
     def __init__(self, code: GeneticCode, by_domains: bool, classed: Cover | None) -> None:
         self._code, self._by_domains, self._classed = code, by_domains, classed
-        self.set_aside: list[SetAside] = []
 
-    def sift(self, windows: Iterable[WindowCalls]) -> Iterator[WindowCalls]:
-        for window in windows:
-            judged = list(zip(window.calls, self._reasons(window.calls), strict=True))
-            self.set_aside += [SetAside(call.gene, reason) for call, reason in judged if reason]
-            yield window._replace(calls=[call for call, reason in judged if not reason])
-
-    def _reasons(self, calls: Sequence[Call]) -> list[str]:
+    def reasons(self, calls: Sequence[Call]) -> list[str]:
+        """Why each of these neighbours is a transposon's, or ""."""
         families = [self._family(call) for call in calls]
         reasons = [f"{family} protein" if family else "" for family in families]
         for left, right in pairwise(range(len(calls))):
@@ -55,7 +40,7 @@ class Sieve:
         if not self._by_domains or len(best.exons) > _MOST_EXONS:
             return ""
         # A domain in a lesser exon shows only that a true gene was joined to a transposon.
-        sizes = [end - start for start, end in best.exons][:: 1 if best.strand == "+" else -1]
+        sizes = best.exon_lengths
         first = sum(sizes[: sizes.index(max(sizes))])
         longest = call.coding_sequences[0][first + (best.phase - first) % 3 : first + max(sizes)]
         score, family = best_domain(translated(longest, self._code))

@@ -4,13 +4,11 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from phylocrf.compiled import kernel
 from phylocrf.dataset import Dataset
 from phylocrf.genome.genes import Gene
-from phylocrf.genome.region import N, Span
+from phylocrf.genome.region import Span
+from phylocrf.genome.words import sampled_words
 
-_WORD = 18  # words of this length do not recur by chance
-_SAMPLED = 8  # one word in so many is counted
 # Copies that differ by 6% still share a third of their words, and these may fall in two neighbouring spans.
 _DUPLICATE = 0.12
 _FEWEST_SHARED = 30
@@ -23,7 +21,7 @@ def are_first_copies(dataset: Dataset, spans: Sequence[Span]) -> np.ndarray:
 
     Training keeps only these. Copies would leak between the folds, and make every gene look like a transposon.
     """
-    words = [np.unique(_words(dataset.bases(span))[1]) for span in spans]
+    words = [np.unique(sampled_words(dataset.bases(span))[1]) for span in spans]
     sizes = np.array([len(some) for some in words], int)
     holders = np.repeat(np.arange(len(spans)), sizes)
     _, firsts, inverse = np.unique(np.concatenate([np.empty(0, int), *words]), return_index=True, return_inverse=True)
@@ -38,7 +36,7 @@ class Repeats:
     """Where the recurring words are in each block, whether they are masked or not."""
 
     def __init__(self, blocks: Iterable[np.ndarray]) -> None:
-        self._positions, words = zip(*map(_words, blocks), strict=True)
+        self._positions, words = zip(*map(sampled_words, blocks), strict=True)
         distinct, counts = np.unique(np.concatenate(words), return_counts=True)
         common = np.append(distinct[counts >= _COPIES], np.iinfo(np.int64).max)
         self._recurring = [np.append(0, np.cumsum(common[np.searchsorted(common, some)] == some)) for some in words]
@@ -46,22 +44,3 @@ class Repeats:
     def is_high_copy(self, block: int, gene: Gene) -> bool:
         bounds = np.searchsorted(self._positions[block], gene.transcripts[0].exons)
         return bool(np.diff(self._recurring[block][bounds]).sum() > _SHARE * np.diff(bounds).sum())
-
-
-def _words(bases: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The positions and the numbers of the sampled words. A word and its reverse complement have one number."""
-    positions, words = np.empty((2, len(bases)), np.int64)
-    count = _sample_words(bases, positions, words)
-    return positions[:count].copy(), words[:count].copy()
-
-
-@kernel
-def _sample_words(bases: np.ndarray, positions: np.ndarray, words: np.ndarray) -> int:
-    count = known = forward = backward = 0
-    for at in range(len(bases)):
-        base = int(bases[at]) & 3
-        known = known + 1 if bases[at] < N else 0
-        forward, backward = (forward << 2 | base) & (1 << 2 * _WORD) - 1, backward >> 2 | 3 - base << 2 * _WORD - 2
-        positions[count], words[count] = at + 1 - _WORD, min(forward, backward)
-        count += known >= _WORD and (words[count] * 0x2545F491 >> 24) % _SAMPLED == 0
-    return count

@@ -1,0 +1,57 @@
+"""Taking the genes of transposons, and processed pseudogenes, out of a prediction."""
+
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+from typing import NamedTuple
+
+from phylocrf.dataset import Dataset
+from phylocrf.dataset.repeats import WithRepeats
+from phylocrf.formats.genes.gff3 import PSEUDOGENE, TRANSPOSON
+from phylocrf.genome.genes import Gene
+from phylocrf.model.gene_model import GeneModel
+from phylocrf.prediction.pseudogenes import Pseudogenes
+from phylocrf.prediction.spool import Spool
+from phylocrf.prediction.transposons import Transposons
+from phylocrf.prediction.window_calls import Call, WindowCalls
+
+
+class SetAside(NamedTuple):
+    gene: Gene
+    kind: str
+    """Either "transposon" or "pseudogene"."""
+    reason: str
+
+
+class Sieve:
+    """`set_aside` is whole, and in the genome's order, once `sift` has run to its end."""
+
+    def __init__(self, model: GeneModel, dataset: Dataset) -> None:
+        self._code, self._genome = model.code, dataset.genome
+        # The baselines and a model of format 1 go on predicting the genes that they did.
+        self._by_sequence = model.settings.uses("pretrained")
+        classed = dataset.transposons if isinstance(dataset, WithRepeats) else None
+        self._transposons = Transposons(model.code, self._by_sequence, classed)
+        self.set_aside: list[SetAside] = []
+
+    def sift(self, windows: Iterable[WindowCalls], kept: Iterable[Call] = ()) -> Iterator[WindowCalls]:
+        """A pseudogene's parent may be anywhere, or among the `kept` genes, so all windows are read first."""
+        sifted = (self._without(window, TRANSPOSON, self._transposons.reasons(window.calls)) for window in windows)
+        if not self._by_sequence:
+            yield from sifted
+            return
+        spool = Spool(sifted)
+        pseudogenes = Pseudogenes(chain(kept, (call for one in spool for call in one.calls)), self._genome, self._code)
+        for record in spool.records():
+            reasons = iter(pseudogenes.reasons([call for window in record for call in window.calls]))
+            for window in record:
+                yield self._without(window, PSEUDOGENE, islice(reasons, len(window.calls)))
+        self.set_aside.sort(key=lambda one: self._genome.offsets[one.gene.sequence] + one.gene.start)
+
+    def __str__(self) -> str:
+        transposons = sum(one.kind == TRANSPOSON for one in self.set_aside)
+        return f"{transposons:,} genes of transposons and {len(self.set_aside) - transposons:,} processed pseudogenes"
+
+    def _without(self, window: WindowCalls, kind: str, reasons: Iterable[str]) -> WindowCalls:
+        judged = list(zip(window.calls, reasons, strict=True))
+        self.set_aside += [SetAside(call.gene, kind, reason) for call, reason in judged if reason]
+        return window._replace(calls=[call for call, reason in judged if not reason])
