@@ -56,17 +56,17 @@ class BayesianChainCRF(ChainCRF):
         """
         if self.loss != "likelihood" or self.c2 <= 0:
             raise ValueError("a posterior needs loss='likelihood' and a prior, c2 > 0")
+        if self.samples < 1:
+            raise ValueError("samples must be at least 1")
         features, offsets = joined_features(X)
         self.classes_, labels = numbered_labels(y, offsets, missing=True)
         if len(flat(self._start(features.shape[1], np.random.default_rng(0)))) > MAX_WEIGHTS:
             raise ValueError(f"the Laplace approximation takes at most {MAX_WEIGHTS:,} weights")
         super().fit(X, y)
-        objective, mode = penalised(self._loss(features, offsets, labels), self.weights_, self.c2), flat(self.weights_)
-
-        def gradient(nudged: int) -> np.ndarray:
-            return objective(mode + _NUDGE * (np.arange(len(mode)) == nudged))[1]
-
-        hessian = (np.array([gradient(weight) for weight in range(len(mode))]) - gradient(-1)) / _NUDGE
+        objective = penalised(self._loss(features, offsets, labels), self.weights_, self.c2)
+        mode = flat(self.weights_)
+        nudged = [objective(mode + _NUDGE * (np.arange(len(mode)) == weight))[1] for weight in range(len(mode))]
+        hessian = (np.array(nudged) - objective(mode)[1]) / _NUDGE
         values, vectors = np.linalg.eigh((hessian + hessian.T) / 2)
         # With hidden states or missing labels the likelihood may curve the wrong way; the prior's width bounds it.
         self._spread = vectors / np.sqrt(np.maximum(values, 2 * self.c2))

@@ -94,7 +94,8 @@ class BoostedCRF(TrellisPredictor, Estimator):
         """
         features, offsets = joined_features(X)
         self.classes_, labels = numbered_labels(y, offsets, missing=True)
-        self.trees_, width = self._no_trees(features), len(self.classes_)
+        self.trees_ = self._no_trees(features)
+        width = len(self.classes_)
         loss, rate = _loss(offsets, labels, width), self.learning_rate
         scores, self.transitions_ = np.zeros((len(labels), width)), np.zeros((width, width))
         excess, expected = loss(scores, self.transitions_)
@@ -185,9 +186,8 @@ def _loss(offsets: np.ndarray, labels: np.ndarray, width: int) -> _Loss:
     def loss(scores: np.ndarray, transitions: np.ndarray) -> tuple[Counts, Counts]:
         trellis = _trellis(scores, transitions, offsets)
         expected = trellis.expected()
-        return expected.less(
-            trellis.counts_of(labels) if wrong is None else trellis.without(wrong).expected()
-        ), expected
+        true = trellis.counts_of(labels) if wrong is None else trellis.without(wrong).expected()
+        return expected.less(true), expected
 
     return loss
 

@@ -159,13 +159,12 @@ class ChainCRF(Estimator):
         return {"transitions" if order == 1 else f"transitions{order}": order + 1 for order in range(1, self.order + 1)}
 
     def _start(self, features: int, random: np.random.Generator) -> Weights:
-        if min(self.order, self.hidden_states, self.epochs) < 1 or self.c2 < 0:
-            raise ValueError("order, hidden_states and epochs must be at least 1, and c2 at least 0")
+        if min(self.order, self.hidden_states, self.epochs) < 1:
+            raise ValueError("order, hidden_states and epochs must be at least 1")
         if self._width ** (self.order + 1) > MAX_TRANSITIONS:
             raise ValueError(f"{self._width} states at order {self.order} exceed {MAX_TRANSITIONS:,} transitions")
-        shapes = {"features": (features, self._width)} | {
-            name: (self._width,) * run for name, run in self._runs.items()
-        }
+        shapes: dict[str, tuple[int, ...]] = {"features": (features, self._width)}
+        shapes |= {name: (self._width,) * run for name, run in self._runs.items()}
         # At zero, a label's hidden states would stay alike, and the hinge loss has a kink that stops a line search.
         spread = 0.1 if self.hidden_states > 1 or self.loss == "margin" else 0
         return {name: random.normal(0, spread, shape) for name, shape in shapes.items()}

@@ -76,12 +76,10 @@ class HierarchicalCRF(Estimator):
         ValueError
             If `c2` is negative, `X` and `y` are malformed or do not match, or there are too many pairs of labels.
         """
-        if self.c2 < 0:
-            raise ValueError("c2 must be at least 0")
         features, offsets = joined_features(X)
-        (self.segment_classes_, upper), (self.classes_, lower) = (
-            numbered_labels(level, offsets, missing=True) for level in self._levels(y)
-        )
+        segment_labels, position_labels = self._levels(y)
+        self.segment_classes_, upper = numbered_labels(segment_labels, offsets, missing=True)
+        self.classes_, lower = numbered_labels(position_labels, offsets, missing=True)
         segments, width = len(self.segment_classes_), len(self.classes_)
         self.pairs_ = _allowed_pairs(upper, lower)
         if max(len(self.pairs_) ** 2, segments * width**2) > MAX_TRANSITIONS:
@@ -138,7 +136,8 @@ class HierarchicalCRF(Estimator):
         ValueError
             If `X` is malformed, or has other features than in training.
         """
-        trellis, (upper, lower) = self._trellis_of(X), self.pairs_.T
+        trellis = self._trellis_of(X)
+        upper, lower = self.pairs_.T
         marginals = np.zeros((len(trellis.emissions), len(self.segment_classes_), len(self.classes_)))
         marginals[:, upper, lower] = trellis.marginals()
         return split(marginals, trellis.offsets)
@@ -197,6 +196,7 @@ class HierarchicalCRF(Estimator):
 
 def _allowed_pairs(upper: np.ndarray, lower: np.ndarray) -> np.ndarray:
     """(states, 2): the pairs that occur, and every pair with a label that occurs in none."""
-    seen, both = np.zeros((upper.max() + 1, lower.max() + 1), bool), (upper != UNKNOWN) & (lower != UNKNOWN)
+    seen = np.zeros((upper.max() + 1, lower.max() + 1), bool)
+    both = (upper != UNKNOWN) & (lower != UNKNOWN)
     seen[upper[both], lower[both]] = True
     return np.argwhere(seen | ~seen.any(axis=0) | ~seen.any(axis=1, keepdims=True))

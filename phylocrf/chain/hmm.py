@@ -103,13 +103,16 @@ class HMM(Estimator):
         Raises
         ------
         ValueError
-            If `training` is unknown, `X` and `y` are malformed or do not match, or a sequence is impossible
+            If a setting is out of range, `X` and `y` are malformed or do not match, or a sequence is impossible
             under the probabilities of a warm start.
         """
         require_one_of("training", self.training, "baum-welch", "viterbi")
-        symbols, offsets = _joined_symbols(X, self.symbols)
+        if self.pseudocount < 0 or (self.states is not None and self.states < 1):
+            raise ValueError("pseudocount must be at least 0, and states at least 1")
+        is_warm = self.warm_start and hasattr(self, "start_")
+        symbols, offsets = _joined_symbols(X, self.emissions_.shape[1] if is_warm else self.symbols)
         labels = None if y is None else joined_labels(y, offsets)
-        if not (self.warm_start and hasattr(self, "start_")):
+        if not is_warm:
             states = self.states or (2 if labels is None else labels.max() + 1)
             self._randomise(states, np.bincount(symbols, minlength=self.symbols or 0))
         self.history_: list[float] = []
@@ -120,7 +123,8 @@ class HMM(Estimator):
             return self
         infer = Trellis.best if self.training == "viterbi" else Trellis.expected
         for _ in range(self.iterations):
-            self._update(counts := infer(self._trellis(symbols, offsets)))
+            counts = infer(self._trellis(symbols, offsets))
+            self._update(counts)
             self.history_.append(counts.score)
             if len(self.history_) > 1 and abs(counts.score - self.history_[-2]) <= self.tolerance * -counts.score:
                 break

@@ -32,6 +32,8 @@ def shaped(vector: np.ndarray, like: Weights) -> Weights:
 
 def penalised(loss: Loss, like: Weights, c2: float) -> Objective:
     """The loss plus c2 times the sum of the squared weights, as a function of the flat weights."""
+    if c2 < 0:
+        raise ValueError("c2 must be at least 0")
 
     def objective(vector: np.ndarray) -> tuple[float, np.ndarray]:
         value, gradient = loss(shaped(vector, like))
@@ -48,26 +50,23 @@ def by_lbfgs(
     The search runs where `features` (positions, features) are uncorrelated, which saves most of its steps. The weights
     that multiply them are those whose name ends in "features".
     """
-    variance = _LABEL_VARIANCE / start["features"].shape[-1]
-    whiten = _whitening(features, variance, 2 * c2 + 1e-3)
     origin, objective = flat(start), penalised(loss, start, c2)
+    whiten = _whitening(features, _LABEL_VARIANCE / start["features"].shape[-1], 2 * c2 + 1e-3)
 
-    def stretched(step: np.ndarray) -> np.ndarray:
-        return flat(
-            {
-                name: whiten(part)
-                if name.endswith("features")
-                else part / math.sqrt(2 * c2 + 1 + _LABEL_VARIANCE * features.shape[0] / max(part.size, 1))
-                for name, part in shaped(step, start).items()
-            }
-        )
+    def rescaled(name: str, part: np.ndarray) -> np.ndarray:
+        if name.endswith("features"):
+            return whiten(part)
+        return part / math.sqrt(2 * c2 + 1 + _LABEL_VARIANCE * features.shape[0] / max(part.size, 1))
 
-    def rounded(step: np.ndarray) -> tuple[float, np.ndarray]:
-        value, gradient = objective(origin + stretched(step))
-        return value, stretched(gradient)
+    def preconditioned(step: np.ndarray) -> np.ndarray:
+        return flat({name: rescaled(name, part) for name, part in shaped(step, start).items()})
 
-    step, value = minimise(rounded, np.zeros_like(origin), iterations=iterations, tolerance=tolerance)
-    return shaped(origin + stretched(step), start), value
+    def objective_of_step(step: np.ndarray) -> tuple[float, np.ndarray]:
+        value, gradient = objective(origin + preconditioned(step))
+        return value, preconditioned(gradient)
+
+    step, value = minimise(objective_of_step, np.zeros_like(origin), iterations=iterations, tolerance=tolerance)
+    return shaped(origin + preconditioned(step), start), value
 
 
 def by_sgd(batches: Sequence[Loss], start: Weights, c2: float, epochs: int, random: np.random.Generator) -> Weights:
