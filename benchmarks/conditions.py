@@ -13,7 +13,7 @@ from benchmarks.peers import peer_genes
 from phylocrf import Gene, Model, evaluate
 from phylocrf.config import load_settings
 from phylocrf.dataset import Dataset
-from phylocrf.evaluation import score_bins
+from phylocrf.evaluation.counts import score_bins
 from phylocrf.formats.genes.read import read_genes
 from phylocrf.genome.region import ALIGNMENT
 from phylocrf.model.decoding import Decoding

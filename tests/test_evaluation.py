@@ -34,6 +34,11 @@ def test_files_and_empty_sets(tmp_path):
         evaluate(tmp_path / "a", tmp_path / "b", sequences=["chr9"])
 
 
+def test_one_sequence_may_be_named_without_a_list():
+    genes = [Gene("g", (Transcript(name, "+", ((0, 30),)),)) for name in ("chr1", "chr10")]
+    assert evaluate(genes, genes, sequences="chr10").gene.reference == 1
+
+
 def test_a_missing_stop_codon_is_pointed_out(caplog):
     evaluate([gene((0, 30))], [gene((0, 27))])
     assert "predictions leave the stop codon out" in caplog.text

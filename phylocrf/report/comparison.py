@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from phylocrf.evaluation import LEVELS, Evaluation
+from phylocrf.evaluation import Evaluation
+from phylocrf.evaluation.counts import LEVELS
 from phylocrf.formats.spreadsheets import as_text
 from phylocrf.genome.genes import Gene
 from phylocrf.predictor import Model
@@ -59,7 +60,7 @@ class Comparison:
             lines.append(f"{row['model']:{width}}{scores}{gain if index else ''}")
         return "\n".join(lines)
 
-    def telling_genes(self, reference: Sequence[Gene]) -> dict[str, Gene]:
+    def example_genes(self, reference: Sequence[Gene]) -> dict[str, Gene]:
         """Genes to look at, by caption: one that sets the first outcome apart, and its commonest errors."""
         first, *others = self.outcomes
         wrong = [{case.reference for cases in o.evaluation.errors.values() for case in cases} for o in self.outcomes]

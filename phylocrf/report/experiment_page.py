@@ -9,7 +9,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator, ScalarFormatter
 from msgspec.structs import replace
 
-from phylocrf.evaluation import ERROR_CLASSES, LEVELS, SCORE_BINS, score_bins
+from phylocrf.evaluation.counts import LEVELS, SCORE_BINS, score_bins
+from phylocrf.evaluation.mistakes import ERROR_CLASSES
 from phylocrf.genome.genes import Gene
 from phylocrf.report.comparison import Comparison, Outcome
 from phylocrf.report.locus import Locus, draw_locus
@@ -51,9 +52,8 @@ def _accuracy(comparison: Comparison) -> Figure:
     rows = comparison.rows
     figure = Figure(figsize=(WIDTH, 0.8 + 0.3 * len(rows)))
     places, colours = range(len(rows)), [colour for colour, _ in zip(cycle(PALETTE), rows, strict=False)]
-    for axes, level in zip(
-        figure.subplots(1, len(LEVELS), sharey=True, gridspec_kw={"wspace": 0.06}), LEVELS, strict=True
-    ):
+    panels = figure.subplots(1, len(LEVELS), sharey=True, gridspec_kw={"wspace": 0.06})
+    for axes, level in zip(panels, LEVELS, strict=True):
         f1, low, high = ([row[f"{level}_{key}"] for row in rows] for key in ("f1", "f1_low", "f1_high"))
         axes.hlines(places, low, high, colors=colours, linewidth=2, alpha=0.45)
         axes.scatter(f1, places, c=colours, zorder=3)

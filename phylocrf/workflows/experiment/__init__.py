@@ -157,7 +157,7 @@ class _Run:
     def summarise(self, title: str, comparison: Comparison, *paths: Path) -> None:
         first, loci = comparison.outcomes[0], {}
         tracks = {"reference": self.reference} | {outcome.name: outcome.genes for outcome in comparison.outcomes[:6]}
-        for caption, gene in comparison.telling_genes(self.reference).items():
+        for caption, gene in comparison.example_genes(self.reference).items():
             fold = next((fold for fold, spans in enumerate(self.folds) if centred_in([gene], spans)), 0)
             locus = look_at(first.models[fold], self.test, around(gene, self.test), self.threads)
             loci[caption] = replace(locus, genes=tracks)
