@@ -225,9 +225,8 @@ class Alignment:
         if ancestors := [species for species in unused if species not in self._strangers]:
             log.info("left out the alignment's ancestors: %s", listing(ancestors))
         if self._strangers:
-            log.warning(
-                "left out species not in the tree: %s; it has %s", *map(listing, (self._strangers, self.leaves))
-            )
+            strangers, leaves = listing(self._strangers), listing(self.leaves)
+            log.warning("left out species not in the tree: %s; it has %s", strangers, leaves)
         if counts["blocks"] and not self.rows:
             log.warning("the alignment has no informant")
         elif self.rows and (missing := [leaf for leaf in self.leaves if leaf not in self.rows and leaf != self.target]):

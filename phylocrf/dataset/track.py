@@ -14,7 +14,7 @@ import numpy as np
 from phylocrf.compiled import kernel
 from phylocrf.dataset.store import NEAR, SLAB, Store
 from phylocrf.formats.evidence.records import CODING_COPIES, TRANSCRIPTS
-from phylocrf.genome.intervals import runs
+from phylocrf.genome.intervals import ranges, runs
 from phylocrf.genome.region import LEVELS, RECORD, Chain, Evidence, Hint
 
 LONG_INTRON, MAX_STACKED = 1000, 32
@@ -108,7 +108,7 @@ class Track:
         firsts = np.minimum(np.searchsorted(self._reach, starts, "right"), np.searchsorted(self._starts, starts))
         counts = np.searchsorted(self._starts, ends) - firsts
         piece = np.repeat(np.arange(len(starts)), counts)
-        records = self.records[np.arange(len(piece)) + (firsts - np.cumsum(counts) + counts)[piece]]
+        records = self.records[ranges(firsts, counts)]
         left = np.maximum(starts[piece] - records["start"], 0)
         right = np.maximum(records["end"] - ends[piece], 0)
         coding = records["hint"] == Hint.CODING

@@ -33,9 +33,14 @@ class GeneticCode:
         return cls("".join(meaning.get(codon, "*") for codon in CODONS))
 
     @property
+    def letters(self) -> np.ndarray:
+        """The letter of each codon in ASCII, and X for NO_CODON."""
+        return np.frombuffer(f"{self.amino_acids}X".encode(), np.uint8)
+
+    @property
     def is_stop(self) -> np.ndarray:
         """One flag for each codon, and one for NO_CODON."""
-        return np.array([letter == "*" for letter in self.amino_acids + "X"])
+        return self.letters == ord("*")
 
 
 STANDARD_CODE = GeneticCode("KNKNTTTTRSRSIIMIQHQHPPPPRRRRLLLLEDEDAAAAGGGGVVVV*Y*YSSSS*CWCLFLF")

@@ -51,6 +51,11 @@ class Cover:
         return hashlib.sha256(repr([(name, at.tobytes()) for name, at in self.intervals.items()]).encode()).hexdigest()
 
 
+def ranges(firsts: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """So many consecutive numbers from each first one, all in one array."""
+    return np.repeat(firsts - np.cumsum(counts) + counts, counts) + np.arange(counts.sum())
+
+
 def paint_sum(length: int, starts: np.ndarray, ends: np.ndarray, values: np.ndarray | None = None) -> np.ndarray:
     """The total value, or else the number, of the intervals that cover each base."""
     return np.cumsum(np.bincount(starts, values, length + 1) - np.bincount(ends, values, length + 1))[:length]

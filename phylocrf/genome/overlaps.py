@@ -16,12 +16,13 @@ def overlaps(genes: list[Gene], others: list[Gene]) -> list[list[int]]:
     result = []
     for gene in genes:
         near = range(bisect_left(reach, (gene.sequence, gene.start)), bisect_left(starts, (gene.sequence, gene.end)))
-        result.append([index for index in near if _share_bases(gene, others[index])])
+        result.append([at for at in near if others[at].strand == gene.strand and share_bases(gene, others[at])])
     return result
 
 
-def _share_bases(gene: Gene, other: Gene) -> bool:
-    if gene.strand != other.strand or other.end <= gene.start:
+def share_bases(gene: Gene, other: Gene) -> bool:
+    """Whether two genes of one sequence share a coding base, on either strand."""
+    if other.end <= gene.start or gene.end <= other.start:
         return False
     ours, theirs = ({exon for isoform in one.transcripts for exon in isoform.exons} for one in (gene, other))
     return any(meet(a, b) for a in ours for b in theirs)

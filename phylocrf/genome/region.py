@@ -8,6 +8,8 @@ import numpy as np
 
 A, C, G, T, N, GAP, ABSENT = range(7)
 """What stands at a position. Only informants have GAP (aligned, but deleted) and ABSENT (not aligned)."""
+LETTERS = np.frombuffer(b"ACGTN", np.uint8)
+"""Of the target's bases, in ASCII."""
 
 BASE_BITS = 7
 INSERTION_SHIFT = 3

@@ -31,6 +31,7 @@ def neighbour_joining(species: Sequence[str], patterns: np.ndarray, counts: np.n
 
 
 def joined_neighbours(species: Sequence[str], distances: np.ndarray) -> Tree:
+    """The neighbour-joining tree of any distances."""
     from Bio.Phylo.TreeConstruction import DistanceMatrix, DistanceTreeConstructor
 
     triangle = [[*distances[row, :row].tolist(), 0] for row in range(len(species))]

@@ -98,11 +98,11 @@ class _Likelihood:
         cells: int,
     ) -> "_Likelihood":
         """Base frequencies are counted, not optimised, and only in columns that compare two species."""
-        own_frequencies, directions = FAMILIES[family]
+        free_frequencies, directions = FAMILIES[family]
         patterns, counts = patterns[counts > 0], counts[counts > 0].astype(float)
         used = (patterns != MISSING).sum(axis=1) > 1
         patterns, counts = thinned(patterns[used], counts[used], max(cells // len(species), 1000))
-        seen = 1 + own_frequencies * np.bincount(patterns.ravel(), np.repeat(counts, len(species)), 5)[:4]
+        seen = 1 + free_frequencies * np.bincount(patterns.ravel(), np.repeat(counts, len(species)), 5)[:4]
         return cls(Recursion(tree, tuple(species)), patterns, counts, seen / seen.sum(), directions, rates)
 
     def model(self, parameters: np.ndarray) -> SubstitutionModel:

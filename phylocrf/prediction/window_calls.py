@@ -61,8 +61,7 @@ def spliced(transcript: Transcript, bases: np.ndarray) -> str:
 
 def translated(coding: str, code: GeneticCode) -> str:
     """Without the stop, and with X for a codon that has an unknown base."""
-    letters = np.frombuffer(f"{code.amino_acids}X".encode(), np.uint8)
-    return letters[codons(coded(coding))].tobytes().decode().removesuffix("*")
+    return code.letters[codons(coded(coding))].tobytes().decode().removesuffix("*")
 
 
 def quantised(coding_probability: np.ndarray) -> bytes:

@@ -1,7 +1,9 @@
 """One locus, drawn as tracks over a common axis."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -11,6 +13,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 from scipy.ndimage import uniform_filter1d
 
+from phylocrf.formats.evidence.records import TRANSCRIPTS
 from phylocrf.genome.genes import Gene, Transcript
 from phylocrf.genome.intervals import paint_sum
 from phylocrf.genome.overlaps import meet
@@ -46,30 +49,38 @@ class Locus:
         return self.region.spans[0]
 
 
+class _Track(NamedTuple):
+    name: str
+    height: float
+    """In rows."""
+    draw: Callable[[Axes, Any, Span], None]
+    content: Any
+
+
 @styled()
 def draw_locus(locus: Locus) -> Figure:
     span = locus.span
-    tracks = {name: _rows(genes, span) for name, genes in locus.genes.items()}
-    junctions = _junctions(locus.region)
+    junctions, coverage = _junctions(locus.region), _coverage(locus.region)
     informants = locus.informants[:_MAX_INFORMANTS]
-    heights = [1.9 * max(1, len(rows)) for rows in tracks.values()] + [4.0]
-    heights += [6.0] * (locus.coding_scores is not None) + [len(informants)] * bool(informants)
-    coverage = _coverage(locus.region)
-    heights += [4.0] * bool(coverage.any()) + [4.0] * bool(len(junctions))
-    figure = Figure(figsize=(WIDTH, 0.65 + _ROW_INCHES * sum(heights) + 0.1 * len(heights)))
-    axes = iter(figure.subplots(len(heights), sharex=True, height_ratios=heights))
-
-    for name, rows in tracks.items():
-        _draw_genes(_track(next(axes), name), rows, span)
-    _draw_probability(_track(next(axes), "coding\nprobability"), locus.coding_probability, span)
+    tracks = []
+    for name, genes in locus.genes.items():
+        rows = _rows(genes, span)
+        tracks.append(_Track(name, 1.9 * max(1, len(rows)), _draw_genes, rows))
+    tracks.append(_Track("coding\nprobability", 4, _draw_probability, locus.coding_probability))
     if locus.coding_scores is not None:
-        _draw_frames(_track(next(axes), "phylogenetic\ncoding score\nby frame"), locus.coding_scores, span)
+        tracks.append(_Track("phylogenetic\ncoding score\nby frame", 6, _draw_frames, locus.coding_scores))
     if informants:
-        _draw_informants(_track(next(axes), "identity"), locus.region, informants)
+        tracks.append(_Track("identity", len(informants), partial(_draw_informants, names=informants), locus.region))
     if coverage.any():
-        _draw_coverage(_track(next(axes), "coverage"), coverage, span)
+        tracks.append(_Track("coverage", 4, _draw_coverage, coverage))
     if len(junctions):
-        _draw_junctions(_track(next(axes), "junctions"), junctions, span)
+        tracks.append(_Track("junctions", 4, _draw_junctions, junctions))
+
+    heights = [track.height for track in tracks]
+    figure = Figure(figsize=(WIDTH, 0.65 + _ROW_INCHES * sum(heights) + 0.1 * len(heights)))
+    for track, axes in zip(tracks, figure.subplots(len(tracks), sharex=True, height_ratios=heights), strict=True):
+        _label(axes, track.name)
+        track.draw(axes, track.content, span)
 
     ruler = figure.axes[-1]
     ruler.set(xlim=(span.start, span.end), xlabel=span.sequence)
@@ -81,13 +92,12 @@ def draw_locus(locus: Locus) -> Figure:
     return figure
 
 
-def _track(axes: Axes, name: str) -> Axes:
+def _label(axes: Axes, name: str) -> None:
     axes.spines[:].set_visible(False)
     axes.set_ylabel(name, rotation=0, ha="right", va="center", labelpad=8)
     axes.set_yticks([])
     axes.tick_params(bottom=False, left=False, labelleft=False, labelright=True)
     axes.tick_params(axis="y", labelsize=7.5, labelcolor=GREY)
-    return axes
 
 
 def _rows(genes: Sequence[Gene], span: Span) -> list[list[Transcript]]:
@@ -144,9 +154,9 @@ def _draw_frames(axes: Axes, scores: np.ndarray, span: Span) -> None:
     axes.set_yticks(0.4 - np.arange(6), [f"{sign}{frame}" for sign in "+\N{MINUS SIGN}" for frame in (1, 2, 3)])
 
 
-def _draw_informants(axes: Axes, region: Region, names: Sequence[str]) -> None:
+def _draw_informants(axes: Axes, region: Region, span: Span, names: Sequence[str]) -> None:
     """Darker is more alike; blank is not aligned."""
-    span, bases = region.spans[0], region.informants[: len(names)] & BASE_BITS
+    bases = region.informants[: len(names)] & BASE_BITS
     identity = _binned(_smoothed((bases == region.bases) & (bases < N)))
     shades = LinearSegmentedColormap.from_list("identity", [(0, "#e3f3ee"), (0.6, "#b5e0d2"), (1, GREEN)])
     image = np.ma.masked_where(_binned(bases <= GAP) < 0.5, identity)
@@ -157,7 +167,7 @@ def _draw_informants(axes: Axes, region: Region, names: Sequence[str]) -> None:
 
 
 def _transcribed(region: Region, hint: Hint) -> np.ndarray:
-    tracks = (track.records for track in region.evidence.values() if track.kind == "transcripts")
+    tracks = (track.records for track in region.evidence.values() if track.kind == TRANSCRIPTS)
     records = np.concatenate([np.empty(0, RECORD), *tracks])
     return records[records["hint"] == hint.value]
 

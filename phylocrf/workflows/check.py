@@ -127,11 +127,9 @@ def check(
             suited(fitting, dataset, force)
             nuclear_sequences(dataset, model.code, force)
             return _report(dataset, genes, model.code)
-    inputs = {"genome": genome, "alignment": alignment, "tree": tree, "target": target, "evidence": evidence}
-    with open_for_training(load_settings(config), force, **inputs, informant_genes=informant_genes) as (
-        dataset,
-        settings,
-    ):
+    inputs = {"genome": genome, "alignment": alignment, "tree": tree, "target": target}
+    inputs |= {"evidence": evidence, "informant_genes": informant_genes}
+    with open_for_training(load_settings(config), force, **inputs) as (dataset, settings):
         check_hard_mask(dataset, force)
         nuclear_sequences(dataset, settings.code, force)
         return _report(dataset, genes, settings.code)

@@ -15,7 +15,7 @@ from phylocrf.formats.genes.write import write_genes
 from phylocrf.genome.genes import Gene, Transcript
 from phylocrf.genome.region import Span
 from phylocrf.workflows.clade import sketch
-from phylocrf.workflows.clade.informants import choose_informants, choose_teacher, pairs_to_align
+from phylocrf.workflows.clade.informants import choose_informants, choose_training_genome, pairs_to_align
 from phylocrf.workflows.clade.orthologs import Orthology
 from phylocrf.workflows.clade.sightings import ABSENT, BROKEN, INTACT, NOT_ALIGNED, Match, Sighting
 from tests import clades
@@ -114,6 +114,7 @@ def test_a_genome_added_later_reuses_the_alignments_and_a_cluster_gives_the_same
         (["a", "b"], {"genes": {"c": "c.gff3"}}, "c has genes or evidence but no genome"),
         (["a", "b"], {"genes": {"b": "b.gff3"}}, "no such file"),
         (["a", "b"], {"regions": ["chr"]}, "regions is an option for one genome"),
+        (["a", "b"], {"repeats": "a.out"}, "repeats is an option for one genome"),
         (["a", "b"], {"tree": "tree.nwk"}, "the tree lacks a, b"),
     ],
 )
@@ -144,7 +145,7 @@ def test_informants_are_few_and_the_pairs_join_all_genomes():
     assert all(len(chosen) == 4 for chosen in informants.values()) and {"b", "e"} < set(informants["a"])
     pairs = pairs_to_align(names, distances, choose_informants(names, distances, []))
     assert len(pairs) <= 4 * len(names) and [pair for pair in pairs if pair[0] < "k" <= pair[1]] == [("j", "k")]
-    assert choose_teacher(names[:3], distances[:3, :3], dict.fromkeys(names, 0)) == "b"
+    assert choose_training_genome(names[:3], distances[:3, :3], dict.fromkeys(names, 0)) == "b"
 
 
 def test_a_fused_gene_joins_no_groups_and_a_loss_is_inferred_down_the_tree():

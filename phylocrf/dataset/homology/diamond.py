@@ -7,8 +7,6 @@ from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-
 from phylocrf.dataset.genome import Genome
 from phylocrf.errors import InputError
 from phylocrf.formats.programs import run
@@ -21,7 +19,6 @@ _FRAME = re.compile(rb"[^*X]{32,}")
 _OPTIONS = [
     *("--max-target-seqs", "12"),
     *("--block-size", "0.4"),  # billions of letters at a time, which keeps it under 4 GB
-    "--quiet",
     *("--outfmt", "6", "qseqid", "sseqid", "qstart", "qend", "sstart", "send", "bitscore"),
 ]
 
@@ -56,23 +53,9 @@ def find_hits(genome: Genome, code: GeneticCode, proteins: Path, threads: int) -
             stream.writelines(b">%d:%b:%d\n%b\n" % (number, *frame) for frame in _open_frames(genome, name, code))
         if not stream.tell():
             return
-    run(["diamond", "makedb", "--threads", str(threads), "--quiet", "--in", proteins.name, "--db", "index"], folder)
-    run(
-        [
-            "diamond",
-            "blastp",
-            "--threads",
-            str(threads),
-            "--query",
-            "frames.faa",
-            "--db",
-            "index",
-            "--out",
-            "hits",
-            *_OPTIONS,
-        ],
-        folder,
-    )
+    common = ["--threads", str(threads), "--quiet", "--db", "index"]
+    run(["diamond", "makedb", *common, "--in", proteins.name], folder)
+    run(["diamond", "blastp", *common, "--query", "frames.faa", "--out", "hits", *_OPTIONS], folder)
     with (folder / "hits").open() as lines:
         rows = (line.replace(":", "\t").split() for line in lines)
         for (sequence, strand), group in groupby(rows, lambda row: row[:2]):
@@ -85,13 +68,15 @@ def _hit(frame: int, protein: int, start: int, end: int, first: int, last: int, 
 
 def _open_frames(genome: Genome, sequence: str, code: GeneticCode) -> Iterator[tuple[bytes, int, bytes]]:
     """The strand of each, its start along that strand, and its translation."""
-    length, letters = genome.lengths[sequence], np.frombuffer(f"{code.amino_acids}X".encode(), np.uint8)
+    length = genome.lengths[sequence]
     for strand in (b"+", b"-"):
         for window in windows(sequence, length):
-            bases, origin, (_, start, end) = genome.bases(window), window.start, core(window, length)
+            bases, origin = genome.bases(window), window.start
+            _, start, end = core(window, length)
             if strand == b"-":
-                bases, origin, start, end = reverse_complement(bases), length - window.end, length - end, length - start
-            residues = letters[read_codons(bases)]
+                bases, origin = reverse_complement(bases), length - window.end
+                start, end = length - end, length - start
+            residues = code.letters[read_codons(bases)]
             for lane in range(3):
                 for frame in _FRAME.finditer(residues[lane::3].tobytes()):
                     if start <= (at := origin + lane + 3 * frame.start()) < end:

@@ -102,7 +102,8 @@ def _carried(origin: Origin, transcript: Transcript, runs: list[_Run], names: Se
             stretches = _in_frame(list(group))
             shifted |= any(_shift(left[-1], right[0]) % 3 for left, right in pairwise(stretches))
             parts += [_part(transcript, exon, all_phases[exon], stretch) for stretch in stretches]
-        (sequence, strand), share = locus[0].locus, sum(run.length for run in locus) / total
+        sequence, strand = locus[0].locus
+        share = sum(run.length for run in locus) / total
         score = sum(run.matches for run in locus)
         yield Homolog(origin, names[sequence], "+" if strand > 0 else "-", tuple(parts), score, shifted, share)
 
@@ -114,7 +115,8 @@ def _shift(left: _Run, right: _Run) -> int:
 
 def _in_frame(runs: list[_Run]) -> list[list[_Run]]:
     """An exon's runs, cut at long insertions and at frameshifts that do not cancel."""
-    cancel, stretches = _shift(runs[0], runs[-1]) % 3 == 0, [runs[:1]]
+    cancel = _shift(runs[0], runs[-1]) % 3 == 0
+    stretches = [runs[:1]]
     for left, right in pairwise(runs):
         if (shift := _shift(left, right)) > _LONGEST_INSERTION or (shift % 3 and not cancel):
             stretches.append([])
@@ -123,14 +125,23 @@ def _in_frame(runs: list[_Run]) -> list[list[_Run]]:
 
 
 def _part(transcript: Transcript, exon: int, phase: int, runs: list[_Run]) -> Part:
-    (left, right), first, last = transcript.exons[exon], runs[0], runs[-1]
+    left, right = transcript.exons[exon]
+    first, last = runs[0], runs[-1]
     if transcript.strand == "-":
         left, right, exon = -right, -left, len(transcript.exons) - 1 - exon
     opens = Hint.ACCEPTOR if exon else Hint.START if transcript.has_start else None
     closes = Hint.DONOR if exon < len(transcript.exons) - 1 else Hint.STOP if transcript.has_stop else None
     before, after = first.source - left, right - last.source - last.length
     start, end = first.target, last.target + last.length
-    start, phase, opens = (start - before, phase, opens) if before <= _OVERHANG else (start, (phase - before) % 3, None)
-    end, closes = (end + after, closes) if after <= _OVERHANG else (end, None)
+    if before <= _OVERHANG:
+        start -= before
+    else:
+        phase, opens = (phase - before) % 3, None
+    if after <= _OVERHANG:
+        end += after
+    else:
+        closes = None
+    if first.locus[1] < 0:
+        start, end = -end, -start
     identity = sum(run.matches for run in runs) / sum(run.length for run in runs)
-    return Part(*((start, end) if first.locus[1] > 0 else (-end, -start)), phase, identity, opens, closes)
+    return Part(start, end, phase, identity, opens, closes)

@@ -7,6 +7,7 @@ import msgspec
 import numpy as np
 
 from phylocrf.formats.maf import Blocks
+from phylocrf.genome.intervals import ranges
 
 
 class Runs(NamedTuple):
@@ -50,7 +51,7 @@ class Runs(NamedTuple):
         firsts = np.maximum(np.searchsorted(bounds, starts, "right") - 1, 0)
         counts = np.searchsorted(bounds, starts + lengths) - firsts
         run = np.repeat(np.arange(len(counts)), counts)
-        bound = np.arange(len(run)) + (firsts - np.cumsum(counts) + counts)[run]
+        bound = ranges(firsts, counts)
         run, bound = run[wanted[bound]], bound[wanted[bound]]
         left, right = (np.clip(bounds[at] - starts[run], 0, lengths[run]) for at in (bound, bound + 1))
         matched = np.append(0, np.cumsum(np.unpackbits(np.frombuffer(self.matches, np.uint8)), dtype=np.int64))

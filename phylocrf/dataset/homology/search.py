@@ -64,7 +64,8 @@ def _fetch(copy: IO[bytes], offset: int, track: str) -> tuple[Origin, bytes]:
 def _align(
     genome: Genome, aligner: Aligner, sequence: str, strand: str, task: tuple[Chain, Origin, bytes]
 ) -> Homolog | None:
-    (chain, origin, protein), length = task, genome.lengths[sequence]
+    chain, origin, protein = task
+    length = genome.lengths[sequence]
     first, low, high = band(chain, len(protein), length)
     offset, end = int(low.min()), min(int(high.max()) + 3, length)
 

@@ -33,8 +33,9 @@ class Aligner:
     def of(cls, code: GeneticCode) -> Self:
         from Bio.Align import substitution_matrices
 
-        blosum, scores = substitution_matrices.load("BLOSUM62"), np.zeros((128, len(code.is_stop)), np.int32)
-        scores[list(RESIDUES)] = [[blosum[chr(one), other] for other in code.amino_acids + "X"] for one in RESIDUES]
+        blosum = substitution_matrices.load("BLOSUM62")
+        scores = np.zeros((128, len(code.letters)), np.int32)
+        scores[list(RESIDUES)] = [[blosum[chr(one), chr(other)] for other in code.letters] for one in RESIDUES]
         scores[:, code.is_stop] = -INNER_STOP
         return cls(code, scores)
 
@@ -42,7 +43,8 @@ class Aligner:
         self, protein: bytes, bases: np.ndarray, first: int, low: np.ndarray, high: np.ndarray
     ) -> tuple[int, list[Part], bool]:
         """The score, the parts, and whether there is a frameshift. The last three arguments are a `band`."""
-        codons, last = read_codons(np.append(bases, np.uint8(N))), first + len(low) - 1
+        codons = read_codons(np.append(bases, np.uint8(N)))
+        last = first + len(low) - 1
         residues = np.frombuffer(protein, np.uint8)[first:last].copy()
         opening = END_BONUS * ((codons == START_CODON) & (first == 0) & protein.startswith(b"M"))
         closing = END_BONUS * (self.code.is_stop[codons] & (last == len(protein)))
@@ -50,8 +52,7 @@ class Aligner:
         if not len(steps):
             return 0, [], False
         moves, rows, starts, ends = steps.T
-        letters = np.frombuffer(f"{self.code.amino_acids}X".encode(), np.uint8)
-        same = np.append(0, np.cumsum((moves == _MATCH) & (letters[codons[starts]] == residues[rows - 1])))
+        same = np.append(0, np.cumsum((moves == _MATCH) & (self.code.letters[codons[starts]] == residues[rows - 1])))
         parts, start, phase, since = [], int(starts[0]), 0, 0
         opens = Hint.START if first + rows[0] == 1 and protein.startswith(b"M") else None
         for step in [*np.flatnonzero(moves >= _SHIFT).tolist(), len(steps)]:

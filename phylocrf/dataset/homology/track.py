@@ -4,11 +4,13 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import accumulate
+from typing import NamedTuple
 
 import numpy as np
 
 from phylocrf.dataset.genome import Genome
 from phylocrf.dataset.track import Track
+from phylocrf.formats.evidence.records import STRANDS
 from phylocrf.formats.genes.gff3 import phases
 from phylocrf.genome.genes import Transcript
 from phylocrf.genome.genetic_code import GeneticCode, read_codons
@@ -20,8 +22,17 @@ _FLANK = 3  # bases beside a homolog that hold its outer signals
 _DONORS, _ACCEPTORS = (SPLICE_MOTIFS[:2, half].tolist() for half in (slice(2), slice(2, 4)))
 _INTRONS = SPLICE_MOTIFS.tolist()
 
-_Record = tuple[int, int, Hint, int, float]
-"""Its start and end, its hint, its phase if it is coding, and its identity."""
+_IDENTIFYING = ("start", "end", "hint", "strand", "value")
+"""Records that agree in these fields are pooled."""
+
+
+class _Record(NamedTuple):
+    start: int
+    end: int
+    hint: Hint
+    phase: int
+    """0 unless it is coding."""
+    identity: float
 
 
 class HomologTrack(Track):
@@ -74,30 +85,35 @@ class HomologTrack(Track):
         for homolog in self.homologs:
             best[homolog.origin] = max(best[homolog.origin], homolog.score)
         voters: dict[Origin | str, int] = {}
-        rows, is_stop = [np.empty((0, 11))], code.is_stop
+        parts, votes = [np.empty(0, HOMOLOG_RECORD)], []
         for homolog in self.homologs:
-            records, whole, intact = surviving(homolog, genome, is_stop)
-            voter = voters.setdefault(homolog.origin if self.kind == PROTEINS else homolog.origin.source, len(voters))
-            table, offset = np.empty((len(records), 11)), self._offsets[homolog.sequence]
-            table[:, [0, 1, 2, 4, 5]] = np.reshape(records, (-1, 5))
-            table[:, :2] += offset
-            table[:, 3] = 1 if homolog.strand == "+" else -1
+            records, whole, intact = surviving(homolog, genome, code.is_stop)
+            offset, strand = self._offsets[homolog.sequence], STRANDS[homolog.strand]
             rank = min((homolog.score / rival.score for rival in self.rivals(homolog)), default=1)
             rank *= probabilities.get(homolog.origin, 1)
-            table[:, 6:] = rank, homolog.score / best[homolog.origin], whole, intact, voter
-            rows.append(table)
-        table = np.concatenate(rows)
-        table = table[np.lexsort(table[:, [10, 4, 3, 2, 1, 0]].T)]
-        changes = np.diff(table, axis=0, prepend=-2) != 0
-        firsts = np.flatnonzero(changes[:, :5].any(axis=1))
-        counts = np.add.reduceat(changes[:, [0, 1, 2, 3, 4, 10]].any(axis=1), firsts, dtype=int)
-        pooled = np.empty(len(firsts), HOMOLOG_RECORD)
-        for field, column in zip(
-            pooled.dtype.names or (), [*np.maximum.reduceat(table, firsts).T[:10], counts], strict=True
-        ):
-            pooled[field] = column
-        pooled["value"] = np.where(pooled["hint"] == Hint.CODING, pooled["value"], counts)
-        return pooled
+            home = homolog.score / best[homolog.origin]
+            rows = [
+                (offset + start, offset + end, hint, strand, phase, identity, rank, home, whole, intact, 0)
+                for start, end, hint, phase, identity in records
+            ]
+            parts.append(np.array(rows, HOMOLOG_RECORD))
+            voter = homolog.origin if self.kind == PROTEINS else homolog.origin.source
+            votes += [voters.setdefault(voter, len(voters))] * len(records)
+        return _merged(np.concatenate(parts), np.array(votes, int))
+
+
+def _merged(records: np.ndarray, voters: np.ndarray) -> np.ndarray:
+    """Records that agree become one, with the greatest of each other field and the number of their distinct voters."""
+    order = np.lexsort([voters, *(records[field] for field in reversed(_IDENTIFYING))])
+    records, voters = records[order], voters[order]
+    is_first = np.any([np.diff(records[field], prepend=-2) != 0 for field in _IDENTIFYING], axis=0)
+    firsts = np.flatnonzero(is_first)
+    merged = records[firsts]
+    for field in ("identity", "rank", "home", "whole", "intact"):
+        merged[field] = np.maximum.reduceat(records[field], firsts)
+    merged["voters"] = np.add.reduceat(is_first | (np.diff(voters, prepend=-1) != 0), firsts, dtype=int)
+    merged["value"] = np.where(merged["hint"] == Hint.CODING, merged["value"], merged["voters"])
+    return merged
 
 
 def _in_frame(exons: Sequence[tuple[int, int, int]], homolog: Homolog) -> int:
@@ -115,7 +131,8 @@ def surviving(homolog: Homolog, genome: Genome, is_stop: np.ndarray) -> tuple[li
     """Its exons, and each signal that the target has too; whether it is whole; and whether it is intact."""
     plus, length = homolog.strand == "+", genome.lengths[homolog.sequence]
     left, right = homolog.start - _FLANK, homolog.end + _FLANK
-    bases, inside = np.full(right - left, N, np.uint8), Span(homolog.sequence, max(left, 0), min(right, length))
+    inside = Span(homolog.sequence, max(left, 0), min(right, length))
+    bases = np.full(right - left, N, np.uint8)
     bases[inside.start - left : inside.end - left] = genome.bases(inside)
     bases = bases if plus else reverse_complement(bases)
     codons = read_codons(bases)
@@ -126,25 +143,26 @@ def surviving(homolog: Homolog, genome: Genome, is_stop: np.ndarray) -> tuple[li
         start, end = (part.start - left, part.end - left) if plus else (right - part.end, right - part.start)
         if not _FLANK <= start < end <= len(bases) - _FLANK:  # An overhang reaches past the part before it.
             continue
-        if part.closes is Hint.STOP:
-            end += 3 * bool(stops[end] and not stops[end - 3])  # Proteins, and some annotations, leave the stop out.
+        if part.closes is Hint.STOP and stops[end] and not stops[end - 3]:
+            end += 3  # Proteins, and some annotations, leave the stop out.
         intact &= not stops[start + part.phase : max(end - (5 if part.closes is Hint.STOP else 2), 0) : 3].any()
-        records.append((start, end, Hint.CODING, part.phase, part.identity))
+        records.append(_Record(start, end, Hint.CODING, part.phase, part.identity))
         acceptor = bases[start - 2 : start].tolist()
         if part.opens is Hint.START and codons[start] == START_CODON:
-            records.append((start, start + 3, Hint.START, 0, part.identity))
+            records.append(_Record(start, start + 3, Hint.START, 0, part.identity))
         if part.opens is Hint.ACCEPTOR and acceptor in _ACCEPTORS:
-            records.append((start - 1, start, Hint.ACCEPTOR, 0, part.identity))
+            records.append(_Record(start - 1, start, Hint.ACCEPTOR, 0, part.identity))
         if part.opens is Hint.ACCEPTOR and donor and start - donor[0] >= MIN_INTRON and donor[1] + acceptor in _INTRONS:
-            records.append((donor[0], start, Hint.INTRON, 0, min(part.identity, donor[2])))
+            records.append(_Record(donor[0], start, Hint.INTRON, 0, min(part.identity, donor[2])))
         donor = (end, bases[end : end + 2].tolist(), part.identity) if part.closes is Hint.DONOR else None
         if donor and donor[1] in _DONORS:
-            records.append((end, end + 1, Hint.DONOR, 0, part.identity))
+            records.append(_Record(end, end + 1, Hint.DONOR, 0, part.identity))
         if part.closes is Hint.STOP and stops[end - 3]:
-            records.append((end - 3, end, Hint.STOP, 0, part.identity))
-    joins = sum(record[2] in (Hint.START, Hint.INTRON, Hint.STOP) for record in records)
-    placed = (
-        (*((left + one[0], left + one[1]) if plus else (right - one[1], right - one[0])), *one[2:]) for one in records
-    )
-    kept = [record for record in placed if record[0] >= 0 and record[1] <= length]
-    return kept, intact and joins == len(homolog.parts) + 1, intact
+            records.append(_Record(end - 3, end, Hint.STOP, 0, part.identity))
+    joins = sum(record.hint in (Hint.START, Hint.INTRON, Hint.STOP) for record in records)
+    placed = []
+    for record in records:
+        start, end = (left + record.start, left + record.end) if plus else (right - record.end, right - record.start)
+        if start >= 0 and end <= length:
+            placed.append(record._replace(start=start, end=end))
+    return placed, intact and joins == len(homolog.parts) + 1, intact

@@ -4,19 +4,17 @@ import tempfile
 from collections.abc import Iterator
 from itertools import chain, islice
 
-import numpy as np
-
 from phylocrf.dataset.genome import Genome, unpack_bases
 from phylocrf.errors import InputError
 from phylocrf.formats.evidence.records import LONG_READ, RecordBatch
 from phylocrf.formats.evidence.sam import read_rows
 from phylocrf.formats.files import Source, temporary_space
 from phylocrf.formats.reads import read_reads
+from phylocrf.genome.region import LETTERS
 from phylocrf.parallel import in_order
 
 _SAMPLE = 1000  # a library is of short reads if none of so many is long
 _TASK = 100  # reads that a thread takes at a time
-_LETTERS = np.frombuffer(b"ACGTN", np.uint8)
 _UNMAPPED = "r\t4\t*\t0\t0\t*\t*"
 
 
@@ -34,7 +32,7 @@ def align(source: Source, genome: Genome, threads: int) -> Iterator[RecordBatch]
         for number, name in enumerate(names):
             fasta.write(b">%d\n" % number)
             for stored in genome.store.chunks(genome.offsets[name], genome.lengths[name]):
-                fasta.write(_LETTERS[unpack_bases(stored)].tobytes() + b"\n")
+                fasta.write(LETTERS[unpack_bases(stored)].tobytes() + b"\n")
         fasta.flush()
         aligner = mappy.Aligner(fasta.name, preset="splice", n_threads=threads)
 

@@ -40,9 +40,8 @@ class _Match:
 
     @property
     def kind(self) -> str:
-        in_codons = 2.8 * self.target_letters < self.bases < 3.2 * self.target_letters and bool(
-            self.parts or self.rows[1:]
-        )
+        is_spliced = bool(self.parts) or len(self.rows) > 1
+        in_codons = is_spliced and 2.8 * self.target_letters < self.bases < 3.2 * self.target_letters
         return GENES if self.called_protein or in_codons else TRANSCRIPTS
 
 

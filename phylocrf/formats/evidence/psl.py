@@ -34,7 +34,8 @@ def read_psl(source: Source) -> Iterator[RecordBatch]:
             if is_data(line) and not line.lstrip().startswith(_HEADER):
                 try:
                     fields = _columns(line)
-                    query, score, is_protein = *_scored(fields), _is_protein(fields)
+                    query, score = _scored(fields)
+                    is_protein = _is_protein(fields)
                 except (ValueError, LookupError, OverflowError):
                     raise InputError(f"expected {_EXPECTED}", source.path, number) from None
                 if is_protein:

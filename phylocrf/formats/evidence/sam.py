@@ -110,13 +110,8 @@ def read_bam(source: Source) -> Iterator[RecordBatch]:
         if used < 0:
             raise InputError("the BAM file is damaged", source.path)
         held, unused = held[used:], unused + skipped
-        yield RecordBatch(
-            TRANSCRIPTS,
-            names,
-            sequences[:count].copy(),
-            records[:count].view(np.uint8).copy().view(RECORD),
-            oriented=True,
-        )
+        made = records[:count].view(np.uint8).copy().view(RECORD)  # as bytes, since numpy copies field by field
+        yield RecordBatch(TRANSCRIPTS, names, sequences[:count].copy(), made, oriented=True)
     if held:
         raise InputError("the BAM file is cut short", source.path)
     if unused:

@@ -17,11 +17,5 @@ def read_star(source: Source) -> Iterator[RecordBatch]:
 
 def _junction(line: str) -> Iterator[EvidenceRecord]:
     sequence, first, last, strand, _, _, unique, multiple, _ = line.split()
-    yield (
-        sequence,
-        coordinate(first) - 1,
-        coordinate(last),
-        Hint.INTRON,
-        _STRANDS[coordinate(strand)],
-        count(unique) + count(multiple),
-    )
+    reads = count(unique) + count(multiple)
+    yield sequence, coordinate(first) - 1, coordinate(last), Hint.INTRON, _STRANDS[coordinate(strand)], reads

@@ -9,11 +9,10 @@ from typing import Self
 import numpy as np
 
 from phylocrf.dataset.track import pooled
+from phylocrf.formats.evidence.records import STRANDS
 from phylocrf.genome.genes import Interval, Transcript
 from phylocrf.genome.intervals import paint_sum
 from phylocrf.genome.region import Chain, Evidence, Hint
-
-SIGNS = {"+": 1, "-": -1}
 
 
 @dataclass(frozen=True)
@@ -36,12 +35,13 @@ class Expression:
             return paint_sum(length, *(records[field][chosen] for field in ("start", "end", "value")))
 
         covering = hints == Hint.COVERAGE.value
-        total, told = painted(covering), (covering | (hints == Hint.STRANDED.value)) & (strands != 0)
+        total = painted(covering)
+        told = (covering | (hints == Hint.STRANDED.value)) & (strands != 0)
         depth = {
-            name: total - painted(told & (strands != sign)) if told.any() else total for name, sign in SIGNS.items()
+            name: total - painted(told & (strands != sign)) if told.any() else total for name, sign in STRANDS.items()
         }
         introns = pooled(records[hints == Hint.INTRON.value])
-        junctions = {name: introns[introns["strand"] == sign] for name, sign in SIGNS.items()}
+        junctions = {name: introns[introns["strand"] == sign] for name, sign in STRANDS.items()}
         stranded = bool(depth["+"].sum() + depth["-"].sum() < 1.5 * total.sum())
         return cls(depth, stranded, junctions, sorted(chain for track in tracks for chain in track.chains))
 

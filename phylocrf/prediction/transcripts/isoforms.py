@@ -6,11 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from phylocrf.dataset.reads.chains import ENOUGH_READS
+from phylocrf.formats.evidence.records import STRANDS
 from phylocrf.genome.genes import Gene, Interval, Transcript, between
 from phylocrf.genome.genetic_code import GeneticCode
 from phylocrf.genome.overlaps import meet
 from phylocrf.genome.region import Chain, Region
-from phylocrf.prediction.transcripts.expression import SIGNS, Expression
+from phylocrf.prediction.transcripts.expression import Expression
 from phylocrf.prediction.transcripts.reading_frames import MIN_CODONS, translated
 
 _MINOR_JUNCTION = 0.15  # of the gene's depth: a rarer junction of short reads is taken for noise
@@ -81,7 +82,7 @@ def with_support(gene: Gene, expression: Expression) -> Gene:
 def _junctions(expression: Expression) -> Iterator[Chain]:
     for strand, junctions in expression.junctions.items():
         for start, end, _, _, reads in junctions[junctions["value"] >= ENOUGH_READS].tolist():
-            yield Chain(start - _ANCHOR, end + _ANCHOR, ((start, end),), SIGNS[strand], round(reads))
+            yield Chain(start - _ANCHOR, end + _ANCHOR, ((start, end),), STRANDS[strand], round(reads))
 
 
 def _is_piece(gene: Gene, chain: Chain) -> bool:
@@ -101,13 +102,11 @@ def _shared(exons: Sequence[Interval], others: Sequence[Interval]) -> int:
 def _grafted(exons: Sequence[Interval], model: Sequence[Interval]) -> tuple[tuple[Interval, ...], int]:
     """A read may stop short, so an end that lies in one of the model's exons goes on as the model does.
 
-    Returns the exons, and how many of the two ends did so.
+    Returns the exons, and how many of the two ends did so or reach beyond the model's outer exon.
     """
     first, *middle, last = exons
-    left = [(*model[:at], (start, first[1])) for at, (start, end) in enumerate(model) if start <= first[0] < end]
-    right = [((last[0], end), *model[at + 1 :]) for at, (start, end) in enumerate(model) if start < last[1] <= end]
-    if not left and model and meet(first, model[0]):
-        left = [(first,)]
-    if not right and model and meet(last, model[-1]):
-        right = [(last,)]
-    return (*(left or [(first,)])[0], *middle, *(right or [(last,)])[0]), len(left) + len(right)
+    left = next(((*model[:at], (a, first[1])) for at, (a, b) in enumerate(model) if a <= first[0] < b), None)
+    right = next((((last[0], b), *model[at + 1 :]) for at, (a, b) in enumerate(model) if a < last[1] <= b), None)
+    anchored_left = bool(left or (model and meet(first, model[0])))
+    anchored_right = bool(right or (model and meet(last, model[-1])))
+    return (*(left or [first]), *middle, *(right or [last])), anchored_left + anchored_right

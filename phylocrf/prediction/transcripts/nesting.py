@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from phylocrf.genome.genes import Gene, Interval
-from phylocrf.genome.overlaps import meet
+from phylocrf.genome.overlaps import share_bases
 from phylocrf.genome.region import SPACER, Region
 from phylocrf.prediction.transcripts.excerpt import Excerpt
 from phylocrf.prediction.transcripts.expression import Expression
@@ -41,7 +41,7 @@ def with_hosts(genes: list[Gene], region: Region, expression: Expression, parse:
     for host in _parsed(Excerpt(region, loci, omitted), parse):
         best = host.transcripts[0]
         if not set(best.introns).isdisjoint(wanted) and not best.partial:
-            rivals = [gene for gene in genes if _clash(gene, host)]
+            rivals = [gene for gene in genes if share_bases(gene, host)]
             if _explained([host], expression) > _explained(rivals, expression):
                 genes = [host, *(gene for gene in genes if gene not in rivals)]
     return sorted(genes, key=lambda gene: gene.start)
@@ -62,7 +62,7 @@ def with_nested(genes: list[Gene], region: Region, expression: Expression, parse
         for gene in found
         if not gene.transcripts[0].partial
         and (gene.transcripts[0].score or 0) >= _NESTED_SCORE
-        and not any(_clash(gene, other) for other in genes)
+        and not any(share_bases(gene, other) for other in genes)
     ]
     return sorted(genes + nested, key=lambda gene: gene.start)
 
@@ -83,14 +83,6 @@ def _believed(expression: Expression) -> Iterator[Interval]:
 
 def _parsed(excerpt: Excerpt, parse: Parser) -> Iterator[Gene]:
     return filter(None, map(excerpt.restored, parse(excerpt.region)))
-
-
-def _clash(gene: Gene, other: Gene) -> bool:
-    """Whether they share a coding base, on either strand."""
-    if other.end <= gene.start or gene.end <= other.start:
-        return False
-    ours, theirs = ([exon for isoform in one.transcripts for exon in isoform.exons] for one in (gene, other))
-    return any(meet(a, b) for a in ours for b in theirs)
 
 
 def _explained(genes: list[Gene], expression: Expression) -> int:

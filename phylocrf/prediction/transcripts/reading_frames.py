@@ -5,11 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from phylocrf.formats.evidence.records import STRANDS
 from phylocrf.genome.genes import Gene, Interval, Transcript, between
 from phylocrf.genome.genetic_code import NO_CODON, GeneticCode, read_codons
 from phylocrf.genome.region import reverse_complement
 from phylocrf.genome.rules import START_CODON
-from phylocrf.prediction.transcripts.expression import SIGNS, Expression
+from phylocrf.prediction.transcripts.expression import Expression
 
 MIN_CODONS = 100
 """A shorter open reading frame is often chance, unless the gene's protein is as short."""
@@ -18,7 +19,7 @@ _COVERED = 0.4  # of the gene's depth: an ATG with less lies outside most of its
 
 def from_first_start(gene: Gene, bases: np.ndarray, expression: Expression, code: GeneticCode) -> Gene:
     """A ribosome takes the first ATG, so the best transcript begins at any well covered one in frame in its 5' UTR."""
-    best, step = gene.transcripts[0], SIGNS[gene.strand]
+    best, step = gene.transcripts[0], STRANDS[gene.strand]
     if not best.utrs or best.partial:
         return gene
     places, frames = _open_frames(best.whole_exons, gene.strand, bases, code)
@@ -69,7 +70,7 @@ def _open_frames(
         starts = np.flatnonzero(codons[frame::3] == START_CODON) * 3 + frame
         starts = starts[starts < stops.max(initial=0)]
         frames += zip(starts.tolist(), stops[np.searchsorted(stops, starts)].tolist(), strict=True)
-    return places[:: SIGNS[strand]], [(start, stop) for start, stop in frames if codons[stop] != NO_CODON]
+    return places[:: STRANDS[strand]], [(start, stop) for start, stop in frames if codons[stop] != NO_CODON]
 
 
 def _coding_exons(exons: Sequence[Interval], places: np.ndarray, start: int, stop: int) -> tuple[Interval, ...]:

@@ -35,18 +35,17 @@ class _View:
 
 def with_utrs(genes: list[Gene], region: Region, expression: Expression) -> list[Gene]:
     """The most deeply covered genes choose first. UTRs overlap only on opposite strands, by stranded reads."""
-    length, plus = len(region), region.bases == N
-    for gene in genes:
-        for start, end in (exon for transcript in gene.transcripts for exon in transcript.exons):
-            plus[start:end] = True
+    length = len(region)
+    plus = region.bases == N
+    _mark(plus, [exon for gene in genes for transcript in gene.transcripts for exon in transcript.exons], True)
     taken = {"+": plus, "-": plus.copy() if expression.stranded else plus}
     views = {}
     for strand, records in expression.junctions.items():
         starts, ends, reads = records["start"], records["end"], np.ceil(records["value"]).astype(int)
         for step, junctions in ((1, [starts, ends, reads]), (-1, [length - ends, length - starts, reads])):
             ordered = np.array(junctions)[:, np.argsort(junctions[0], kind="stable")]
-            arrays = region.bases, expression.depth[strand], taken[strand]
-            views[strand, step] = _View(arrays[0][::step], arrays[1][::step], arrays[2][::step], ordered)
+            depth = expression.depth[strand]
+            views[strand, step] = _View(region.bases[::step], depth[::step], taken[strand][::step], ordered)
 
     def extended(transcript: Transcript, level: float, has_long_reads: bool) -> Transcript:
         utrs = []

@@ -15,8 +15,8 @@ from phylocrf.dataset.stored import STORE
 from phylocrf.errors import InputError
 from phylocrf.formats.fasta import read_fasta
 from phylocrf.formats.files import FilePath, Source, atomic, check_outputs
-from phylocrf.genome.region import BASE_BITS, N, Span
-from phylocrf.genome.windows import Batch, batches, core
+from phylocrf.genome.region import BASE_BITS, LETTERS, N, Span
+from phylocrf.genome.windows import Batch, batches
 from phylocrf.parallel import Progress, in_order, usable_cores
 from phylocrf.workflows.aligner.last import Index, require_last
 from phylocrf.workflows.aligner.merging import Pairwise, merged_blocks, read_pairwise
@@ -24,7 +24,6 @@ from phylocrf.workflows.cache import store_folder
 
 log = logging.getLogger(__name__)
 
-_LETTERS = np.frombuffer(b"ACGTN", np.uint8)
 # LAST learns its scores from this many stretches of the target, of this length.
 _SAMPLES, _SAMPLE_LENGTH = 250, 2000
 
@@ -86,7 +85,8 @@ def align(
         if not Path(path).exists():
             raise InputError("cannot be read: No such file or directory", path)
     require_last()
-    threads, report = threads or usable_cores(), progress or (lambda stage, done, total: None)
+    threads = threads or usable_cores()
+    report = progress or (lambda stage, done, total: None)
     with atomic(output) as draft, Dataset.open(genome=genome) as dataset, TemporaryDirectory() as scratch:
         work = _Work(dataset, target, Path(scratch))
         for name, path in informants.items():
@@ -148,12 +148,9 @@ class _Work:
         }
         blocks: list[bytes] = []
         for query, window in enumerate(self.batches[number]):
-            length, letters = self.dataset.lengths[window.sequence], self._letters(window)
+            source, length = f"{self.target}.{window.sequence}", self.dataset.lengths[window.sequence]
             alignments = {informant: by_query.get(query, []) for informant, by_query in found.items()}
-            kept = core(window, length)
-            blocks += merged_blocks(
-                f"{self.target}.{window.sequence}", length, window, kept, letters, alignments, covered
-            )
+            blocks += merged_blocks(source, length, window, self._letters(window), alignments, covered)
         return b"".join(blocks)
 
     def _file(self, informant: str, number: int) -> Path:
@@ -161,7 +158,7 @@ class _Work:
 
     def _letters(self, span: Span) -> np.ndarray:
         region = self.dataset.region([span])
-        return _LETTERS[region.bases] | region.masked * np.uint8(ord("a") - ord("A"))
+        return LETTERS[region.bases] | region.masked * np.uint8(ord("a") - ord("A"))
 
     def _fasta(self, spans: Batch) -> bytes:
         records = (self._letters(span).tobytes() for span in spans)
@@ -183,7 +180,7 @@ class _Work:
 def _copy_numbered(path: FilePath, copy: Path) -> list[str]:
     """Write the sequences plainly, each named by its place in the list returned."""
     names: list[str] = []
-    letters = bytes(_LETTERS[min(code & BASE_BITS, N)] for code in range(256))
+    letters = bytes(LETTERS[min(code & BASE_BITS, N)] for code in range(256))
     with copy.open("wb") as stream:
         for piece in read_fasta(Source(path)):
             if isinstance(piece, str):

@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,7 +9,9 @@ import numpy as np
 
 from phylocrf.formats.files import Source
 from phylocrf.formats.maf import read_maf
+from phylocrf.genome.intervals import ranges
 from phylocrf.genome.region import Span
+from phylocrf.genome.windows import core
 
 _DASH = ord("-")
 _UPPER = bytes(range(256)).upper()
@@ -53,20 +54,23 @@ def merged_blocks(
     source: str,
     length: int,
     window: Span,
-    core: Span,
     letters: np.ndarray,
     informants: Mapping[str, Sequence[Pairwise]],
     covered: Counter[str],
 ) -> Iterator[bytes]:
-    """Blocks that tile `core`, a part of the window whose `letters` are given. One begins wherever an alignment does
-    or has ended. Adds the target bases under each informant's alignments to `covered`.
+    """Blocks that tile the core of a window, whose `letters` are given, in a sequence of this name and length.
+
+    A block begins wherever an alignment does or has ended. Adds the target bases under each informant's alignments to
+    `covered`.
     """
+    kept = core(window, length)
+    kept_start, kept_end = kept.start - window.start, kept.end - window.start
     columns, texts = _laid_out(letters, list(informants.values()))
     ends = [end for pairs in informants.values() for pair in pairs for end in pair[:2]]
-    cuts = np.unique([0, core.start - window.start, core.end - window.start, len(letters), *ends])
+    cuts = np.unique([0, kept_start, kept_end, len(letters), *ends])
     rows: list[list[bytes]] = [[] for _ in cuts[1:]]
     places, bounds = cuts.tolist(), columns[cuts].tolist()
-    inside = range(places.index(core.start - window.start), places.index(core.end - window.start))
+    inside = range(places.index(kept_start), places.index(kept_end))
     for text, (informant, pairs) in zip(texts[1:], informants.items(), strict=True):
         spans = np.searchsorted(cuts, [pair[:2] for pair in pairs]).tolist()
         for pair, (first, last) in zip(pairs, spans, strict=True):
@@ -78,12 +82,10 @@ def merged_blocks(
                     rows[block].append(_row(pair.source, at, size, pair.strand, pair.source_length, piece))
                     covered[informant] += places[block + 1] - places[block]
                 at += size
-    for block, (start, end) in enumerate(pairwise(places)):
-        if block in inside:
-            target_row = _row(
-                source, window.start + start, end - start, "+", length, texts[0][bounds[block] : bounds[block + 1]]
-            )
-            yield b"".join([b"a\n", target_row, *rows[block], b"\n"])
+    for block in inside:
+        start, size = window.start + places[block], places[block + 1] - places[block]
+        target_row = _row(source, start, size, "+", length, texts[0][bounds[block] : bounds[block + 1]])
+        yield b"".join([b"a\n", target_row, *rows[block], b"\n"])
 
 
 def _laid_out(letters: np.ndarray, informants: Sequence[Sequence[Pairwise]]) -> tuple[np.ndarray, list[bytes]]:
@@ -95,16 +97,16 @@ def _laid_out(letters: np.ndarray, informants: Sequence[Sequence[Pairwise]]) -> 
     for pairs in informants:
         is_base = np.frombuffer(b"".join(pair.target_text for pair in pairs), np.uint8) != _DASH
         starts, ends = np.array([pair[:2] for pair in pairs], np.int64).reshape(-1, 2).T
-        bases = np.repeat(ends - np.cumsum(ends - starts), ends - starts) + np.arange(is_base.sum())
-        own_columns = np.flatnonzero(is_base)
-        own_widths = np.diff(own_columns, append=len(is_base))
-        widths[bases] = np.maximum(widths[bases], own_widths)
-        placed.append((bases, own_columns, own_widths))
+        bases = ranges(starts, ends - starts)
+        pair_columns = np.flatnonzero(is_base)
+        pair_widths = np.diff(pair_columns, append=len(is_base))
+        widths[bases] = np.maximum(widths[bases], pair_widths)
+        placed.append((bases, pair_columns, pair_widths))
     columns = np.append(0, widths.cumsum())
     texts = np.full((1 + len(informants), columns[-1]), _DASH, np.uint8)
     texts[0, columns[:-1]] = letters
-    for text, pairs, (bases, own_columns, own_widths) in zip(texts[1:], informants, placed, strict=True):
-        shifts = np.repeat(columns[bases] - own_columns, own_widths)
+    for text, pairs, (bases, pair_columns, pair_widths) in zip(texts[1:], informants, placed, strict=True):
+        shifts = np.repeat(columns[bases] - pair_columns, pair_widths)
         text[shifts + np.arange(len(shifts))] = np.frombuffer(b"".join(pair.text for pair in pairs), np.uint8)
     return columns, [text.tobytes() for text in texts]
 

@@ -12,7 +12,7 @@ from phylocrf.dataset.stored import STORE, store_among
 from phylocrf.errors import InputError
 from phylocrf.formats.files import FilePath, input_paths
 from phylocrf.parallel import Progress, usable_cores
-from phylocrf.prediction import predict_dataset
+from phylocrf.prediction import FILE_OPTIONS, predict_dataset
 from phylocrf.predictor import Model
 from phylocrf.workflows.annotate import CDS, GENES, MODEL, PROTEINS, REPORT, TRANSPOSONS, TREE
 from phylocrf.workflows.cache import Steps
@@ -20,7 +20,7 @@ from phylocrf.workflows.clade.members import ALIGNMENTS, read_members
 from phylocrf.workflows.clade.passes import FIRST
 from phylocrf.workflows.clade.run import MISSING, ORTHOLOGS, SKETCH, Run
 
-_OF_ONE_GENOME = ("regions", "posteriors", "keep", "previous", "locus_tag", "organism")
+_OF_ONE_GENOME = ("regions", "posteriors", *FILE_OPTIONS, "locus_tag", "organism")
 
 
 def annotate_clade(
@@ -87,7 +87,8 @@ def annotate_clade(
         If an input is faulty, another run is using the folder, or a file there must not be replaced.
     """
     inspect.signature(predict_dataset).bind_partial(**options)  # A misspelt option must not wait for the last step.
-    members, alignments = read_members(genomes, genes or {}, evidence or {}), as_paths(alignment)
+    members = read_members(genomes, genes or {}, evidence or {})
+    alignments = as_paths(alignment)
     if refused := [name for name in _OF_ONE_GENOME if options.get(name)]:
         raise InputError(f"{refused[0]} is an option for one genome: use `annotate` or `predict`")
     if model and config:
@@ -106,8 +107,8 @@ def annotate_clade(
             label = folder and f"{folder}/"
             return stack.enter_context(Steps(Path(output, folder), outputs, [*files, *listed], overwrite, label))
 
-        results = [GENES, TRANSPOSONS, PROTEINS, *[CDS] * cds]
-        top = steps("", [TREE, *[MODEL] * (not model), ORTHOLOGS, MISSING, REPORT])
+        results = [GENES, TRANSPOSONS, PROTEINS, *([CDS] if cds else [])]
+        top = steps("", [TREE, *([] if model else [MODEL]), ORTHOLOGS, MISSING, REPORT])
         folders = {name: steps(name, [SKETCH, STORE, FIRST, *results]) for name in members}
         threads = threads or usable_cores()
         run = Run(members, top, folders, alignments, tree, settings, pretrained, force, threads, progress)

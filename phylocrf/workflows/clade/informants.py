@@ -28,13 +28,12 @@ def pairs_to_align(
 ) -> list[tuple[str, str]]:
     """Each genome with its informants, and the shortest links that join all genomes, so that orthologs can be."""
     # To SciPy, a distance of 0 is no link.
-    links = [
-        (names[one], names[other]) for one, other in zip(*minimum_spanning_tree(distances + 1).nonzero(), strict=True)
-    ]
+    ones, others = minimum_spanning_tree(distances + 1).nonzero()
+    links = [(names[one], names[other]) for one, other in zip(ones, others, strict=True)]
     links += [(name, informant) for name in names for informant in informants[name]]
     return sorted({(min(link), max(link)) for link in links})
 
 
-def choose_teacher(names: Sequence[str], distances: np.ndarray, known: Mapping[str, int]) -> str:
+def choose_training_genome(names: Sequence[str], distances: np.ndarray, known: Mapping[str, int]) -> str:
     """The genome with the most known genes or, among equals, the most central."""
     return min(zip((-known[name] for name in names), distances.sum(axis=1).tolist(), names, strict=True))[2]

@@ -51,7 +51,8 @@ def read_members(
         for name, entry in entries.items():
             if entry.genes and name in genes:
                 raise InputError(f"the genes of {name} are given twice", genomes)
-            genes |= {name: located(entry.genes, folder)} if entry.genes else {}
+            if entry.genes:
+                genes[name] = located(entry.genes, folder)
             tracks[name] = [*(located(item, folder) for item in as_paths(entry.evidence)), *tracks.get(name, ())]
         genomes = {name: located(entry.genome, folder) for name, entry in entries.items()}
     if len(genomes) < 2:

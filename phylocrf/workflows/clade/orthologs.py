@@ -101,9 +101,10 @@ class Orthology:
             if dict(clusters[one]).keys().isdisjoint(dict(clusters[other])):
                 join(one, other)
         homes: dict[Key, Key] = {}
-        for one, other in (pair for link in links for pair in (link, link[::-1])):
+        for one, other in links:
             if clusters[one] is not clusters[other]:
                 homes.setdefault(one, other)
+                homes.setdefault(other, one)
         for one, other in homes.items():
             if clusters[one] is not clusters[other] and self._is_part(clusters[one], clusters[other], homes):
                 join(one, other)
@@ -142,7 +143,9 @@ class Orthology:
         names = list(self._genes)
         direct = self._sightings([key for key in keys if key not in remnants])
         witnesses = [at for at, name in enumerate(names) if name in held or name in direct]
-        for at, name in ((at, name) for at, name in enumerate(names) if name not in held):
+        for at, name in enumerate(names):
+            if name in held:
+                continue
             pieces = [self._name(key) for key in keys if key[0] == name]
             nearest = name if name in direct else names[min(witnesses, key=distances[at].__getitem__)]
             if name in direct:

@@ -48,11 +48,12 @@ class Passes:
     _known: dict[str, list[Gene]] = field(default_factory=dict)
     _models: dict[str, GeneModel] = field(default_factory=dict)
 
-    def train(self, teacher: str, settings: Settings, model: Path) -> None:
-        log.info("training on %s, with %s", teacher, listing(self.informants[teacher]))
-        with Dataset.open(alignment=self.folder / teacher) as bare:  # The informants' genes need the code too.
-            settings, genes = with_genetic_code(settings, bare, self.force), self.members[teacher].genes
-        with self._dataset(teacher, settings.code) as dataset:
+    def train(self, name: str, settings: Settings, model: Path) -> None:
+        log.info("training on %s, with %s", name, listing(self.informants[name]))
+        with Dataset.open(alignment=self.folder / name) as bare:  # The informants' genes need the code too.
+            settings = with_genetic_code(settings, bare, self.force)
+        genes = self.members[name].genes
+        with self._dataset(name, settings.code) as dataset:
             train_model(dataset, genes, settings, self.pretrained, self.force, self.threads, self.progress).save(model)
 
     def first(self, name: str, trained: Path, options: Mapping[str, Any], gff3: Path) -> None:
@@ -60,16 +61,20 @@ class Passes:
             self._predicted(model, dataset, options).write(gff3)
 
     def second(
-        self, name: str, trained: Path, options: Mapping[str, Any], gff3: Path, transposons: Path, *fasta: Path
+        self,
+        name: str,
+        trained: Path,
+        options: Mapping[str, Any],
+        gff3: Path,
+        transposons: Path,
+        proteins: Path,
+        cds: Path | None = None,
     ) -> None:
-        """`fasta` is for the proteins, and perhaps the coding sequences."""
         with self._adapted(name, trained) as (model, dataset):
             theirs = {informant: self.first_genes(informant, model.code) for informant in dataset.informants}
             keeping = {**options, "keep": self.members[name].genes}
             prediction = self._predicted(with_predictions(model, dataset, theirs), dataset, keeping)
-            prediction.write(
-                gff3, proteins=fasta[0], cds=fasta[1] if fasta[1:] else None, transposons=transposons, one_per_gene=True
-            )
+            prediction.write(gff3, proteins=proteins, cds=cds, transposons=transposons, one_per_gene=True)
 
     def known(self, name: str, code: GeneticCode) -> list[Gene]:
         if (path := self.members[name].genes) and name not in self._known:

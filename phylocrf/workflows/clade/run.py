@@ -27,7 +27,7 @@ from phylocrf.workflows.cache import Steps, contents, whereabouts
 from phylocrf.workflows.check import check_before_aligning
 from phylocrf.workflows.clade import sketch
 from phylocrf.workflows.clade.comparison import compare
-from phylocrf.workflows.clade.informants import choose_informants, choose_teacher, pairs_to_align
+from phylocrf.workflows.clade.informants import choose_informants, choose_training_genome, pairs_to_align
 from phylocrf.workflows.clade.members import ALIGNMENTS, Member
 from phylocrf.workflows.clade.pairs import pair_aligner
 from phylocrf.workflows.clade.passes import FIRST, Passes
@@ -113,19 +113,16 @@ class Run:
 
     def train(self) -> Path:
         counts = {name: len(read_genes(member.genes)) if member.genes else 0 for name, member in self.members.items()}
-        teacher = choose_teacher(self.names, self.distances, counts)
-        self.top.run(
-            [MODEL], [self._sources(teacher), self.settings], partial(self.passes.train, teacher, self.settings)
-        )
+        name = choose_training_genome(self.names, self.distances, counts)
+        self.top.run([MODEL], [self._sources(name), self.settings], partial(self.passes.train, name, self.settings))
         return self.top.folder / MODEL
 
     def predict(self, model: Path, results: Sequence[str], options: Mapping[str, Any]) -> None:
         places = {key: value for key, value in options.items() if key in PLACES}
         shaping = {key: value for key, value in options.items() if key not in PLACES}
         for name in self.names:
-            self.folders[name].run(
-                [FIRST], [self._sources(name), model], partial(self.passes.first, name, model, places)
-            )
+            first = partial(self.passes.first, name, model, places)
+            self.folders[name].run([FIRST], [self._sources(name), model], first)
         for name in self.names:
             named = {key: text.replace("{name}", name) for key, text in shaping.items() if isinstance(text, str)}
             firsts = [self.top.folder / informant / FIRST for informant in self.informants[name]]

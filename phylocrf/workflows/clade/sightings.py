@@ -88,8 +88,11 @@ def _skips(transcript: Transcript, homolog: Homolog) -> bool:
 
 def _state(dataset: Dataset, gene: Gene, homologs: Sequence[Homolog], code: GeneticCode) -> tuple[str, Span | None]:
     """By the isoform that has fared best. With a place, NOT_ALIGNED means that a part of the gene is."""
-    length, judged = min(isoform.coding_length for isoform in gene.transcripts), []
-    for homolog in (homolog for homolog in homologs if homolog.coding_length >= _HALF * length):
+    length = min(isoform.coding_length for isoform in gene.transcripts)
+    judged = []
+    for homolog in homologs:
+        if homolog.coding_length < _HALF * length:
+            continue
         _, whole, intact = surviving(homolog, dataset.genome, code.is_stop)
         is_partial = longest(gene).partial and intact
         is_seen = not is_partial and (not intact or homolog.coding_length >= _NEARLY_ALL * length)

@@ -112,7 +112,8 @@ def conserve(
         atomic_text(elements) if elements else nullcontext() as bed,
         bigwig_writer(output, dataset.lengths) as add,
     ):
-        model, tasks = _fit(dataset, neutral, rho, transitions), list(batches(dataset.lengths))
+        model = _fit(dataset, neutral, rho, transitions)
+        tasks = list(batches(dataset.lengths))
         score = partial(_score, dataset, model, bed is not None)
         aligned, conserved, count = 0, 0.0, 0
 

@@ -13,14 +13,18 @@ _BLOCKS_PER_FOLD = 4
 
 
 def make_folds(lengths: Mapping[str, int], genes: Sequence[Gene], count: int) -> list[list[Span]]:
-    """Every base is in one fold. Blocks are cut between genes, and dealt to the fold that has the fewest so far."""
+    """Every base is in one fold.
+
+    Blocks are cut between genes. Each goes to the fold with the fewest genes so far or, if it has none, bases.
+    """
     folds: list[list[Span]] = [[] for _ in range(count)]
-    sizes = [(0, 0)] * count
+    genes_in, bases_in = [0] * count, [0] * count
     for block, size in _blocks(lengths, genes, max(1, len(genes) // (count * _BLOCKS_PER_FOLD))):
-        fold = sizes.index(min(sizes, key=None if size else lambda held: held[1]))
+        fold = min(range(count), key=lambda fold: (genes_in[fold] if size else 0, bases_in[fold]))
         folds[fold].append(block)
-        sizes[fold] = sizes[fold][0] + size, sizes[fold][1] + block.end - block.start
-    if not min(sizes)[0]:
+        genes_in[fold] += size
+        bases_in[fold] += block.end - block.start
+    if not min(genes_in):
         raise InputError(f"{len(genes)} genes are too few for {count} folds")
     return folds
 
