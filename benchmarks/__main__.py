@@ -18,6 +18,7 @@ from benchmarks.inputs import TARGETS, Bench
 from benchmarks.peers import peers
 from benchmarks.pretraining import pretraining
 from benchmarks.scaling import scaling, startup
+from benchmarks.sources import left_out_sources
 from benchmarks.species import left_out_sets, left_out_species, small_pieces
 from benchmarks.stages import stages
 from benchmarks.transcripts import transcripts
@@ -35,7 +36,8 @@ PARTS |= {"annotations": annotations, "missing": missing_inputs, "tracks": track
 PARTS |= {"unfair": unfair_samples, "thin": thin_evidence, "copies": copies}
 PARTS |= {"satellites": satellites, "foreign": foreign_models}
 PARTS |= {"pretrain": pretraining, "species": left_out_species, "sets": left_out_sets, "pieces": small_pieces}
-PARTS |= {"homology": homology, "transcripts": transcripts, "finishing": finishing, "clade": clade}
+PARTS |= {"homology": homology, "sources": left_out_sources, "transcripts": transcripts}
+PARTS |= {"finishing": finishing, "clade": clade}
 PARTS |= {module: partial(_script, module) for module in ("readers", "conservation", "chain")}
 
 

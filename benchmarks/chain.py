@@ -39,10 +39,8 @@ def handwriting(data: Path) -> tuple[Words, Words]:
     """Folds 1 to 9, and fold 0, with a constant feature."""
     letters = np.load(data / "handwriting" / "letters.npz")
     cuts, folds = np.cumsum(letters["lengths"])[:-1], letters["folds"]
-    x, y = (
-        np.split(np.pad(letters["pixels"], ((0, 0), (0, 1)), constant_values=1), cuts),
-        np.split(letters["letters"], cuts),
-    )
+    x = np.split(np.pad(letters["pixels"], ((0, 0), (0, 1)), constant_values=1), cuts)
+    y = np.split(letters["letters"], cuts)
     train, test = np.flatnonzero(folds > 0), np.flatnonzero(folds == 0)
     return ([x[i] for i in train], [y[i] for i in train]), ([x[i] for i in test], [y[i] for i in test])
 

@@ -74,12 +74,11 @@ def _arabidopsis(bench: Bench) -> Iterator[Row]:
 
 def _simulated(bench: Bench) -> Iterator[Row]:
     """With the true alignment, as one MAF."""
-    ancestor, seconds = (bench.files("arabidopsis", "train")["genome"], bench.genes("arabidopsis", "train")), {}
+    ancestor = bench.files("arabidopsis", "train")["genome"], bench.genes("arabidopsis", "train")
+    seconds = {}
     for count in (6, 24):
-        truth, output = (
-            simulate(*ancestor, _SIMULATED_BASES, count, bench.scratch / f"{count}"),
-            bench.scratch / f"of-{count}",
-        )
+        truth = simulate(*ancestor, _SIMULATED_BASES, count, bench.scratch / f"{count}")
+        output = bench.scratch / f"of-{count}"
         seconds[count] = _run(truth.genomes, output, f"--alignment={truth.alignment}").cpu
         for label, (right, total) in judge(truth, output).items():
             floor = {"groups": 95, "losses": 90}.get(label, "")
@@ -119,7 +118,8 @@ def _agreement(output: Path, alone: Mapping[str, Path]) -> Iterator[Row]:
     for label, files in (("annotate", alone), ("clade", {name: output / name / "genes.gff3" for name in alone})):
         genes = {name: read_genes(path) for name, path in files.items()}
         same, pairs = orthology(output, genes, STANDARD_CODE).agreement()
-        yield [f"% that agree of {pairs} one-to-one pairs, {label}", 100 * same / pairs, "a rise" * (label == "clade")]
+        floor = "a rise" if label == "clade" else ""
+        yield [f"% that agree of {pairs} one-to-one pairs, {label}", 100 * same / pairs, floor]
 
 
 def _cost(output: Path, genomes: Mapping[str, Path]) -> Row:

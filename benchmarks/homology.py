@@ -1,9 +1,6 @@
 """A relative's genes and proteins: gene F1 on test/, and what they cost, each beside its floor."""
 
-import argparse
 import random
-import sys
-import tempfile
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
@@ -13,8 +10,8 @@ from xopen import xopen
 
 from benchmarks.conditions import Row, Trial, untaught
 from benchmarks.homology_corpus import write_proteins
-from benchmarks.inputs import TARGETS, Bench
-from benchmarks.measure import Cost, flags, measure, phylocrf, table
+from benchmarks.inputs import Bench
+from benchmarks.measure import Cost, flags, opening, phylocrf, table
 from benchmarks.peers import augustus
 from phylocrf import Gene
 from phylocrf.formats.files import Source
@@ -30,7 +27,6 @@ _SOURCES = [
     ("arabidopsis", "aarenosa.faa.gz", 79, 0),
     ("aspergillus", "aflavus.faa.gz", 86, 2),
 ]
-_OPEN = "import sys, phylocrf.dataset as d; d.Dataset.open(genome=sys.argv[1], evidence=sys.argv[2], threads=1)"
 
 
 def homology(bench: Bench) -> None:
@@ -42,8 +38,8 @@ def homology(bench: Bench) -> None:
 
 def _accuracy(bench: Bench) -> Iterator[Row]:
     def f1(name: str, known: bool, training: Path | None, testing: Path | None) -> float:
-        trial = (Trial if known else untaught)(bench, name, **_given(training))
-        trial.row("", **_given(testing))
+        trial = (Trial if known else untaught)(bench, name, **as_option(training))
+        trial.row("", **as_option(testing))
         return trial.result.gene.f1
 
     plain = cache(lambda name, known: f1(name, known, None, None))
@@ -56,7 +52,7 @@ def _accuracy(bench: Bench) -> Iterator[Row]:
     for name, file, floor, gain in (source for source in _SOURCES if source[0] in bench.sets):
         path = bench.data / name / "relatives" / file
         yield row(name, file, False, floor, gain, path)
-        yield row(name, file, True, 70 * (name == "human"), 0, path)
+        yield row(name, file, True, 70 if name == "human" else 0, 0, path)
         if ".gff3" in file:
             yield row(name, f"{file}, shuffled", False, 0, -0.5, _shuffled(path, bench.scratch / file))
     for name in (name for name in ("drosophila", "cryptococcus") if name in bench.sets):
@@ -69,7 +65,7 @@ def _accuracy(bench: Bench) -> Iterator[Row]:
         yield row(name, "a fly's proteins", False, 0, -0.5, animal)
 
 
-def _given(path: Path | None) -> dict[str, Any]:
+def as_option(path: Path | None) -> dict[str, Any]:
     if path is None:
         return {}
     return {"informant_genes": {path.name.partition(".")[0]: path}} if ".gff3" in path.name else {"evidence": path}
@@ -95,13 +91,12 @@ def _costs(bench: Bench) -> Iterator[Row]:
     proteins, fasta = relatives / "swissprot-plants.faa.gz", bench.scratch / "genome.fa"
     fasta.write_bytes(b"".join(Source(files["genome"]).chunks()))
     once, tenfold = (
-        measure(sys.executable, "-c", _OPEN, fasta, path)
-        for path in (proteins, _tenfold(proteins, bench.scratch / "tenfold.faa"))
+        opening(fasta, "evidence", path) for path in (proteins, _tenfold(proteins, bench.scratch / "tenfold.faa"))
     )
     yield row("searching Swiss-Prot", once, "AUGUSTUS", augustus("arabidopsis", fasta, bench.scratch / "a.gff"), 0.6)
     yield row("ten times the proteins", tenfold, "the row above", once, 10)
     genes, model = relatives / "aarenosa.gff3.gz", bench.scratch / "projecting.model"
-    untaught(bench, "arabidopsis", **_given(genes)).model.save(model)
+    untaught(bench, "arabidopsis", **as_option(genes)).model.save(model)
     predict = ["predict", "--model", model, *flags(files), "--threads=1"]
     projecting = phylocrf(*predict, f"--informant-genes=aarenosa={genes}")
     yield row("predicting with A. arenosa's genes", projecting, "without them", phylocrf(*predict), 1.2)
@@ -118,13 +113,3 @@ def _tenfold(proteins: Path, output: Path) -> Path:
                     copy[at] = draw.choice(RESIDUES)
                 stream.write(b">%b\n%b\n" % (header, copy))
     return output
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser("python -m benchmarks.homology", description=__doc__)
-    parser.add_argument("--data", type=Path, required=True, metavar="DIR", help="the folder that holds the sets")
-    parser.add_argument("--pretrained", type=Path, metavar="FILE", help="in place of the shipped file")
-    parser.add_argument("--set", action="append", choices=TARGETS, help="this set alone")
-    arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch:
-        homology(Bench(arguments.data.resolve(), Path(scratch), arguments.set or list(TARGETS), arguments.pretrained))

@@ -14,7 +14,7 @@ from benchmarks.peers import augustus
 from phylocrf.dataset import Dataset
 from phylocrf.dataset.annotation import span_bases
 from phylocrf.formats.fasta import format_record
-from phylocrf.genome.genetic_code import GeneticCode
+from phylocrf.genome.genetic_code import STANDARD_CODE
 from phylocrf.genome.rules import coding_bases, codons
 from phylocrf.genome.windows import evenly_spread
 
@@ -25,21 +25,29 @@ _PAIRS = {
     "Podospora_anserina": (2, [["Aspergillus_fumigatus", "Verticillium_dahliae"], ["Brassica_napus"]]),
     "Plasmodium_knowlesi": (2, [["Plasmodium_falciparum"], ["Plasmodium_knowlesi"]]),
 }
-# Each set, its megabases, and the files of its relatives/ by their place in the folder.
+# By folder: its set, its megabases, and the set's files by their place in the folder.
+_ALIGNMENT = {"alignment.maf.gz": "train/alignment.maf.gz", "tree.nwk": "tree.nwk"}
 _SETS = {
-    "human": (18, {"informant_genes/mm10.gff3.gz": "mm10.gff3.gz"}),
+    "human": ("human", 18, _ALIGNMENT | {"informant_genes/mm10.gff3.gz": "relatives/mm10.gff3.gz"}),
     "arabidopsis": (
+        "arabidopsis",
         3,
         {
-            "informant_genes/aarenosa.gff3.gz": "aarenosa.gff3.gz",
-            "evidence/aarenosa.faa.gz": "aarenosa.faa.gz",
-            "evidence/swissprot.faa.gz": "swissprot-plants.faa.gz",
-            "evidence/miniprot.gff.gz": "swissprot-plants.train.miniprot.gff.gz",
+            **_ALIGNMENT,
+            "informant_genes/aarenosa.gff3.gz": "relatives/aarenosa.gff3.gz",
+            "evidence/swissprot.faa.gz": "relatives/swissprot-plants.faa.gz",
+            "evidence/miniprot.gff.gz": "relatives/swissprot-plants.train.miniprot.gff.gz",
         },
     ),
+    "arabidopsis-unaligned": ("arabidopsis", 3, {"evidence/aarenosa.faa.gz": "relatives/aarenosa.faa.gz"}),
     "aspergillus": (
+        "aspergillus",
         1,
-        {"evidence/aflavus.faa.gz": "aflavus.faa.gz", "evidence/miniprot.gff.gz": "aflavus.train.miniprot.gff.gz"},
+        {
+            **_ALIGNMENT,
+            "evidence/aflavus.faa.gz": "relatives/aflavus.faa.gz",
+            "evidence/miniprot.gff.gz": "relatives/aflavus.train.miniprot.gff.gz",
+        },
     ),
 }
 
@@ -51,12 +59,11 @@ def write_proteins(folders: Iterable[Path], output: Path) -> Path:
 
 
 def _proteins(folder: Path) -> Iterator[str]:
-    letters = GeneticCode.from_ncbi(1).amino_acids + "X"
     with Dataset.open(genome=folder / "genome.fa.gz") as dataset:
         for gene in dataset.read_genes(folder / "genes.gff3.gz"):
             for transcript in gene.transcripts:
                 coding = coding_bases(transcript, span_bases(transcript, dataset.genome))[transcript.phase :]
-                yield format_record(transcript.name, "".join(letters[codon] for codon in codons(coding).tolist()))
+                yield format_record(transcript.name, STANDARD_CODE.letters[codons(coding)].tobytes().decode())
 
 
 def _start_folder(source: Path, megabases: float, folder: Path) -> None:
@@ -79,12 +86,11 @@ def build(data: Path, output: Path) -> None:
         _start_folder(data / "corpus" / target, megabases, output / target)
         for species in libraries:
             write_proteins((data / "corpus" / name for name in species), output / target / f"evidence/{species[0]}.faa")
-    for name, (megabases, relatives) in _SETS.items():
-        _start_folder(data / name / "train", megabases, output / name)
-        links = {"alignment.maf.gz": "train/alignment.maf.gz", "tree.nwk": "tree.nwk"}
-        for link, path in (links | {place: f"relatives/{file}" for place, file in relatives.items()}).items():
-            (output / name / link).parent.mkdir(exist_ok=True)
-            (output / name / link).symlink_to(data / name / path)
+    for folder, (name, megabases, links) in _SETS.items():
+        _start_folder(data / name / "train", megabases, output / folder)
+        for link, path in links.items():
+            (output / folder / link).parent.mkdir(exist_ok=True)
+            (output / folder / link).symlink_to(data / name / path)
     augustus("aspergillus", output / "aspergillus/genome.fa", output / "aspergillus/evidence/augustus.gff")
 
 

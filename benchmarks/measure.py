@@ -16,6 +16,11 @@ _, status, usage = os.wait4(os.posix_spawnp(sys.argv[2], sys.argv[2:], os.enviro
 print(usage.ru_utime + usage.ru_stime, time.monotonic() - started, usage.ru_maxrss / 1024)
 sys.exit(bool(status))
 """
+_OPEN = """
+import sys
+from phylocrf.dataset import Dataset
+Dataset.open(genome=sys.argv[1], threads=1, **{sys.argv[2]: sys.argv[3]})
+"""
 
 
 class Cost(NamedTuple):
@@ -37,6 +42,11 @@ def phylocrf(*arguments: object, repeats: int = 1, env: Mapping[str, str] | None
     """The run with the median CPU time."""
     costs = sorted(measure(sys.executable, "-m", "phylocrf", *arguments, env=env) for _ in range(repeats))
     return costs[repeats // 2]
+
+
+def opening(genome: Path, option: str, path: Path) -> Cost:
+    """A process that only reads a genome and one other input, on one thread."""
+    return measure(sys.executable, "-c", _OPEN, genome, option, path)
 
 
 def flags(options: Mapping[str, object]) -> list[str]:

@@ -10,15 +10,10 @@ from pathlib import Path
 import numpy as np
 from xopen import xopen
 
-from benchmarks.measure import measure, table
+from benchmarks.measure import measure, opening, table
 
 LETTERS = np.frombuffer(b"ACGT", np.uint8)
 BLOCK = 200
-LOAD = """
-import sys
-from phylocrf.dataset import Dataset
-Dataset.open(genome=sys.argv[1], **{sys.argv[2]: sys.argv[3]})
-"""
 DECOMPRESS = """
 import sys
 from phylocrf.formats.files import Source
@@ -75,15 +70,15 @@ def reads(folder: Path, count: int, is_sorted: bool) -> tuple[Path, Path]:
 def maf_rows(folder: Path) -> Iterator[list[object]]:
     for shape in (1, 250_000_000, 12), (100_000, 1000, 12), (1, 10_000_000, 100), (1, 10_000_000, 12, True):
         genome, maf = alignment(folder, *shape)
-        ours = measure(sys.executable, "-c", LOAD, genome, "alignment", maf)
-        name = "{:,} x {:,} bases, {} species".format(*shape) + ", shuffled" * (len(shape) > 3)
+        ours = opening(genome, "alignment", maf)
+        name = "{:,} x {:,} bases, {} species".format(*shape) + (", shuffled" if len(shape) > 3 else "")
         yield [name, ours.cpu, ours.megabytes, measure(sys.executable, "-c", DECOMPRESS, genome, maf).cpu]
 
 
 def bam_rows(folder: Path) -> Iterator[list[object]]:
     for count, is_sorted in (1000, True), (2_000_000, True), (20_000_000, True), (20_000_000, False):
         genome, bam = reads(folder, count, is_sorted)
-        ours = measure(sys.executable, "-c", LOAD, genome, "evidence", bam)
+        ours = opening(genome, "evidence", bam)
         name = f"{count:,} reads, {'sorted' if is_sorted else 'unsorted'}"
         yield [name, ours.cpu, ours.megabytes, measure("samtools", "view", bam).cpu]
 

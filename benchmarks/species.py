@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import accumulate
+from pathlib import Path
 from typing import Self
 
 import numpy as np
@@ -17,6 +17,7 @@ from phylocrf.dataset import Dataset
 from phylocrf.formats.genes.read import read_genes
 from phylocrf.genome.region import Span
 from phylocrf.prediction import predict_dataset
+from phylocrf.prediction.window_calls import spelled
 from phylocrf.training import fit
 
 # Three folds of species, each left out of the weights in turn. The first is also out of the network's training.
@@ -25,7 +26,9 @@ LEFT_OUT = (
     ("Ustilago_maydis", "Oryza_sativa", "Caenorhabditis_elegans", "Ostreococcus_tauri"),
     ("Drosophila_melanogaster", "Dictyostelium_discoideum", "Homo_sapiens", "Homo_sapiens_X"),
 )
-_BAC = 150_000
+# What each set is left out with: a fold, or its own alignment.
+_WITHOUT = {"human": "human", "mouse": 0, "drosophila": 2, "aspergillus": "aspergillus", "arabidopsis": "arabidopsis"}
+_PIECE = 150_000
 
 
 class Halves:
@@ -36,14 +39,7 @@ class Halves:
         self.dataset = Dataset.open(genome=folder / "genome.fa.gz")
         self.genes = self.dataset.read_genes(folder / "genes.gff3.gz")
         spans = [Span(name, 0, length) for name, length in self.dataset.lengths.items()]
-        self.train, self.test = (
-            [
-                span
-                for span, before in zip(half, accumulate((span.end for span in half), initial=0), strict=False)
-                if before < bases
-            ]
-            for half in (spans[::2], spans[1::2])
-        )
+        self.train, self.test = _first(spans[::2], bases), _first(spans[1::2], bases)
 
     def __enter__(self) -> Self:
         return self
@@ -61,6 +57,11 @@ class Halves:
     def gene_f1(self, model: Model) -> float:
         found = predict_dataset(model, self.dataset, regions=self.test, force=True, threads=1)
         return evaluate(self.genes, found, {span.sequence for span in self.test}).gene.f1
+
+
+def _first(spans: list[Span], bases: int) -> list[Span]:
+    """As many as it takes to reach so many bases."""
+    return spans[: np.searchsorted(np.cumsum([span.end for span in spans]), bases) + 1]
 
 
 def left_out_species(bench: Bench) -> None:
@@ -86,13 +87,15 @@ def left_out_species(bench: Bench) -> None:
     )
 
 
+def without_set(bench: Bench, name: str) -> Path:
+    """The file of weights that the part `pretrain` has fitted without this set or its species."""
+    return bench.scratch / f"without-{_WITHOUT[name]}.npz"
+
+
 def left_out_sets(bench: Bench) -> None:
     """With no known genes, and weights that were fitted without the set or its species. It needs the same files."""
-    keys = {"human": "human", "mouse": 0, "drosophila": 2, "aspergillus": "aspergillus", "arabidopsis": "arabidopsis"}
     trials = (
-        untaught(replace(bench, pretrained=bench.scratch / f"without-{keys[name]}.npz"), name)
-        for name in keys
-        if name in bench.sets
+        untaught(replace(bench, pretrained=without_set(bench, name)), name) for name in _WITHOUT if name in bench.sets
     )
     table("Sets left out of the weights", HEADER, (trial.row("no known genes") for trial in trials))
 
@@ -106,12 +109,12 @@ def small_pieces(bench: Bench) -> None:
             truth, ours, theirs = [], [], []
             with opened(bench, name, "test") as (dataset, genes):
                 pieces = [
-                    Span(sequence, at, at + _BAC)
+                    Span(sequence, at, at + _PIECE)
                     for sequence, length in dataset.lengths.items()
-                    for at in range(0, length - _BAC, _BAC)
+                    for at in range(0, length - _PIECE, _PIECE)
                 ]
                 for number, span in enumerate(pieces[:: len(pieces) // 10][:10]):
-                    fasta.write_text(f">piece{number}\n" + "".join(np.array(list("ACGTN"))[dataset.bases(span)]) + "\n")
+                    fasta.write_text(f">piece{number}\n" + spelled(dataset.bases(span)) + "\n")
                     inside = (
                         gene
                         for gene in genes

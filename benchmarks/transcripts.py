@@ -1,12 +1,9 @@
 """Whole transcripts from reads: their accuracy on test/ and what they cost, each beside its floor."""
 
-import argparse
 import cProfile
 import pstats
 import random
 import re
-import sys
-import tempfile
 from array import array
 from collections import Counter
 from collections.abc import Iterator
@@ -18,15 +15,13 @@ import pysam
 
 from benchmarks.conditions import Row, Trial, untaught
 from benchmarks.inputs import Bench
-from benchmarks.measure import measure, phylocrf, table
+from benchmarks.measure import measure, opening, phylocrf, table
 from phylocrf import Gene, evaluate
 from phylocrf.dataset import Dataset
 from phylocrf.formats.genes.read import read_genes
 from phylocrf.genome.genes import Interval, between
 from phylocrf.genome.region import Hint, Span
 
-_SETS = ("drosophila", "mouse", "verticillium")
-_OPEN = "import sys, phylocrf.dataset as d; d.Dataset.open(genome=sys.argv[1], evidence=sys.argv[2])"
 _ORF = re.compile(r"ATG(?:(?!TAA|TAG|TGA)...){99,}(?:TAA|TAG|TGA)")
 _COMPLEMENT = str.maketrans("ACGT", "TGCA")
 
@@ -151,15 +146,6 @@ def _reading(bench: Bench, most: int) -> Iterator[Row]:
     for bam, wanted in ((bare, most // 10), (bare, most), (full, most // 10)):
         copies = -(-wanted // count)
         measure("samtools", "cat", "-o", large, *[bam] * copies)
-        cost, counting = measure(sys.executable, "-c", _OPEN, genome, large), measure("samtools", "view", "-c", large)
+        cost, counting = opening(genome, "evidence", large), measure("samtools", "view", "-c", large)
         yield [f"{copies * count:,}", "yes" if bam == full else "no", cost.cpu, cost.megabytes, counting.cpu]
     large.unlink()
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser("python -m benchmarks.transcripts", description=__doc__)
-    parser.add_argument("--data", type=Path, required=True, metavar="DIR", help="the folder that holds the sets")
-    parser.add_argument("--pretrained", type=Path, metavar="FILE", help="in place of the shipped file")
-    arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch:
-        transcripts(Bench(arguments.data.resolve(), Path(scratch), _SETS, arguments.pretrained))
