@@ -59,7 +59,7 @@ def main() -> None:
     # Our own threads use the cores. OpenBLAS would otherwise start one for each as numpy loads, and let them spin.
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
     # Loading numba makes many objects and next to no garbage.
-    gc.set_threshold(200_000)
+    gc.set_threshold(2_000_000)
     _keep_freed_memory()
     try:
         app(prog_name="phylocrf")

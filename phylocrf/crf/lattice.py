@@ -45,10 +45,10 @@ class Lattice:
         arrival = _viterbi(self.offsets, self.sources, self.slots, node_scores, slot_scores)
         return _trace(self.offsets, self.sources, self.slots, node_scores, slot_scores, arrival)
 
-    def slack(self, node_scores: np.ndarray, slot_scores: np.ndarray) -> np.ndarray:
-        """For each node, how far the best path through it falls short of the best of all."""
+    def near_best(self, node_scores: np.ndarray, slot_scores: np.ndarray, limit: float) -> np.ndarray:
+        """Whether the best path through each node falls short of the best of all by less than the limit."""
         arrival = _viterbi(self.offsets, self.sources, self.slots, node_scores, slot_scores)
-        return _slack(self.offsets, self.sources, self.slots, node_scores, slot_scores, arrival)
+        return _slack(self.offsets, self.sources, self.slots, node_scores, slot_scores, arrival, limit) < limit
 
 
 @dataclass(frozen=True)
@@ -174,14 +174,18 @@ def _slack(
     node_scores: np.ndarray,
     slot_scores: np.ndarray,
     best: np.ndarray,
+    limit: float,
 ) -> np.ndarray:
-    """slack[u] = min over edges (u, v) of (slack[v] + what the edge loses against the best way into v)."""
+    """slack[u] = min over edges (u, v) of (slack[v] + what the edge loses against the best way into v).
+
+    Slack only grows, so a node at or above the limit is passed over, and only values below it are exact.
+    """
     slack = np.empty(len(best))
     slack[:] = np.inf
     slack[-1] = 0.0
     for node in range(len(best) - 1, 0, -1):
-        budget = slack[node] + best[node] - node_scores[node]
-        if budget < np.inf:
+        if slack[node] < limit:
+            budget = slack[node] + best[node] - node_scores[node]
             for edge in range(offsets[node], offsets[node + 1]):
                 source = sources[edge]
                 loss = budget - best[source] - slot_scores[slots[edge]]

@@ -122,4 +122,4 @@ class Region:
 
 
 def reverse_complement(bases: np.ndarray) -> np.ndarray:
-    return bases[::-1] ^ (bases[::-1] < N) * np.uint8(T)
+    return (bases ^ (bases < N) * np.uint8(T))[::-1].copy()

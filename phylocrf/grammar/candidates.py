@@ -76,8 +76,8 @@ def supported_introns(strand: Strand, tracks: list[str]) -> np.ndarray:
 def proposed_signals(strand: Strand, tracks: list[str]) -> dict[SiteKind, np.ndarray]:
     """The positions of the signals that homologs have. They are candidates however weak, and pass the screen."""
     homologs, proposed = [track for track in tracks if strand.evidence[track].kind in HOMOLOGY], {}
-    for kind in SIGNALS:
-        found = np.concatenate([np.empty(0, np.int64), *(strand.signals(track, kind)[1] for track in homologs)])
+    for kind in SIGNALS if homologs else ():
+        found = np.concatenate([strand.signals(track, kind)[1] for track in homologs])
         found = found[(found > 0) & (found < len(strand))]
         proposed[kind] = found[(strand.bases[found - 1] != N) & (strand.bases[found] != N)]  # Satellites are blanked.
     return proposed

@@ -80,15 +80,28 @@ def build_graph(sites: tuple[Sites, Sites], length: int, shortest_intron: int, h
 def _merge(sites: tuple[Sites, Sites], length: int) -> _Merged:
     plus, minus = sites
     positions = np.concatenate([plus.positions, length - minus.positions])
-    ranks = np.concatenate([plus.kinds, _KINDS - 1 - minus.kinds])
-    order = np.argsort(positions.astype(np.int64) * _KINDS + ranks, kind="stable")
     kinds = np.concatenate([plus.kinds, minus.kinds + _KINDS])
+    order = _interleave(positions, kinds, len(plus.kinds))
     phases, frames, stops, minor = (
-        np.concatenate([getattr(plus, name), getattr(minus, name)])[order]
+        np.concatenate([getattr(plus, name), getattr(minus, name)]).take(order)
         for name in ("phases", "frames", "stops", "minor")
     )
-    rows = order + len(plus.junctions) * (order >= len(plus.kinds))
-    return _Merged(positions[order], kinds[order], phases, frames, stops, minor, rows)
+    rows = order + len(plus.junctions) * (order >= len(plus.kinds)) if len(plus.junctions) else order
+    return _Merged(positions.take(order), kinds.take(order), phases, frames, stops, minor, rows)
+
+
+@kernel
+def _interleave(positions: np.ndarray, kinds: np.ndarray, plus_sites: int) -> np.ndarray:
+    """The order from left to right, by a merge of the plus strand's sites and the minus strand's from their end."""
+    order = np.empty(len(positions), np.int64)
+    plus, minus = 0, len(positions) - 1
+    for place in range(len(order)):
+        plus_key = np.int64(positions[plus]) * _KINDS + kinds[plus]
+        minus_key = np.int64(positions[minus]) * _KINDS + 2 * _KINDS - 1 - kinds[minus]
+        is_plus = (minus < plus_sites) | ((plus < plus_sites) & (plus_key <= minus_key))
+        order[place] = plus if is_plus else minus
+        plus, minus = plus + is_plus, minus - (not is_plus)
+    return order
 
 
 def _merge_junctions(sites: tuple[Sites, Sites], length: int) -> np.ndarray:
@@ -163,11 +176,11 @@ def _connect(
         offsets[nodes] = edges
         return nodes - 1
 
-    def add_partner(source: int, slot: int) -> None:
+    def add_partner(source: int, slot: int, wanted: bool) -> None:
         """An edge into the current site, held back because other nodes may have to come first."""
         nonlocal partners
         partner_nodes[partners], partner_slots[partners] = source, slot
-        partners += 1
+        partners += wanted  # no branch, for none could be predicted
 
     def crowded(site: int) -> bool:
         return edges > _EDGES_PER_BASE * positions[site] + _ALLOWANCE
@@ -191,25 +204,25 @@ def _connect(
             tail_sets[channel] |= 1 << stop_set
 
     def join_exons(site: int, channel: int) -> None:
-        other, most = latest[channel], _FEWEST_PARTNERS if crowded(site) else _MOST_PARTNERS
-        while other >= 0 and partners < most:
+        other, most = latest[channel], edges + (_FEWEST_PARTNERS if crowded(site) else _MOST_PARTNERS)
+        while other >= 0 and edges < most:
             length = positions[site] - positions[other]
             if length >= MIN_EXON:
                 if frames[other] != frames[site] or length > MAX_EXON:
                     break
                 segment = segments[kinds[other], kinds[site]]
-                add_partner(node_of[other], segment * BINS + (bin_of[length] if segment < _CUT_EXON else 0))
+                add_edge(node_of[other], segment * BINS + (bin_of[length] if segment < _CUT_EXON else 0))
             other = earlier[other]
 
     def join_intron(other: int, site: int, junction: int) -> None:
         length, whole = positions[site] - positions[other], segments[kinds[other], kinds[site]] == _INTRON
-        if not stops[other] & stops[site] and length >= (shortest_intron if whole else 1):
-            slot = _INTRON * BINS + bin_of[length] if whole and length <= horizon else _OPEN_INTRON
-            if whole and junction >= 0 and junctions[junction, 1] == positions[site]:
-                add_edge(node_of[other], _LINK)
-                add_partner(add_node(junctions[junction, 2]), slot)
-            elif not (minor[other] or minor[site]):
-                add_partner(node_of[other], slot)
+        legal = (stops[other] & stops[site] == 0) & (length >= (shortest_intron if whole else 1))
+        slot = _INTRON * BINS + bin_of[min(length, horizon)] if whole & (length <= horizon) else _OPEN_INTRON
+        if junction >= 0 and legal and whole and junctions[junction, 1] == positions[site]:
+            add_edge(node_of[other], _LINK)
+            add_partner(add_node(junctions[junction, 2]), slot, True)
+        else:
+            add_partner(node_of[other], slot, legal & ~(minor[other] | minor[site]))
 
     def join_waiting(site: int, channel: int) -> None:
         other, later, reach = latest[channel], -1, shortest_intron if crowded(site) else horizon

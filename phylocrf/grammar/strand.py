@@ -134,10 +134,9 @@ def _mirror_informants(informants: np.ndarray) -> np.ndarray:
     mirrored = np.empty_like(informants)
     for species in range(len(informants)):
         row, out = informants[species], mirrored[species]
-        last = len(row) - 1
         for i in range(len(row)):
-            base = row[last - i] & BASE_BITS
+            base = row[np.uint64(len(row) - 1 - i)] & BASE_BITS
             out[i] = base ^ 3 if base < N else base
-        for i in range(last):
-            out[i] |= row[last - 1 - i] & ~BASE_BITS
+        for i in range(len(row) - 1):
+            out[i] |= row[np.uint64(len(row) - 2 - i)] & ~BASE_BITS
     return mirrored

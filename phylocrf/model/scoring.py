@@ -84,12 +84,13 @@ class Scorer:
             weights = np.array([self.weights.get(name, 0.0) for name in names])
             if weights.any():
                 term.add_scores(graph.by_strand(scores)[side], graph.sites[side], weights)
-        return scores[graph.rows]
+        return scores.take(graph.rows)
 
     def passes(self, features: "RegionFeatures", graph: Graph) -> np.ndarray:
         """Whether each row of the graph is within SLACK."""
+        near = graph.lattice.near_best(self.node_scores(features, graph), self.slot_scores, SLACK)
         passing = np.zeros(len(graph), bool)
-        passing[graph.rows[graph.lattice.slack(self.node_scores(features, graph), self.slot_scores) < SLACK]] = True
+        passing[graph.rows.compress(near)] = True
         return passing
 
 

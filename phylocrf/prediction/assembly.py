@@ -9,7 +9,7 @@ import numpy as np
 from phylocrf.dataset import Dataset
 from phylocrf.errors import InputError
 from phylocrf.genome.genetic_code import NO_CODON, STANDARD_CODE, read_codons
-from phylocrf.genome.region import Region, Span, reverse_complement
+from phylocrf.genome.region import Region, Span
 from phylocrf.genome.windows import evenly_spread
 from phylocrf.grammar.candidates import gaps
 from phylocrf.model.decoding import Decoding
@@ -38,14 +38,10 @@ def sample_regions(dataset: Dataset, informants: Sequence[str] = ()) -> Iterator
 
 def composition(dataset: Dataset) -> tuple[float, ...]:
     """The share of each triplet, on both strands."""
-    strands = (
-        bases
-        for region in islice(sample_regions(dataset), 16)
-        for bases in (region.bases, reverse_complement(region.bases))
-    )
-    counts = sum(
-        (np.bincount(read_codons(bases), minlength=NO_CODON + 1)[:NO_CODON] for bases in strands), np.ones(NO_CODON)
-    )
+    forward = np.zeros((4, 4, 4))
+    for region in islice(sample_regions(dataset), 16):
+        forward += np.bincount(read_codons(region.bases), minlength=NO_CODON + 1)[:NO_CODON].reshape(4, 4, 4)
+    counts = (1 + forward + np.flip(forward).T).ravel()
     return tuple((counts / counts.sum()).tolist())
 
 

@@ -13,6 +13,7 @@ from phylocrf.compiled import kernel
 from phylocrf.grammar.sites import EXON, INTRON, NO_SITES, Place, Sites, ends
 
 _EXON_ENDS, _INTRON_ENDS = ends(EXON), ends(INTRON)
+_STRETCH = 1024  # bases whose running sums are held at a time, so that they stay in the processor's cache
 
 
 @dataclass(frozen=True)
@@ -62,17 +63,17 @@ class AtBases:
         return values.T
 
     def add_scores(self, scores: np.ndarray, sites: Sites, weights: np.ndarray) -> None:
-        symbols = self.symbols if self.symbols.ndim == 2 else self.symbols[:, None]
-        _add_running_sums(scores, sites.positions, sites.kinds, sites.phases, symbols, self.table(weights))
+        table = self.table(weights).ravel()
+        _add_running_sums(scores, sites.positions, sites.kinds, sites.phases, self.symbols, table)
 
     def table(self, weights: np.ndarray) -> np.ndarray:
         """(symbols, 4): the weighted score of each symbol at the three places in a codon, and in an intron."""
         tables = [*self.coding.values(), *self.intron.values()]
-        total = np.zeros((len(tables[0]), 4))
+        total = np.zeros((4, len(tables[0])))  # NumPy is quick only along long rows
         for index in np.flatnonzero(weights):
             places = slice(3) if index < len(self.coding) else slice(3, 4)
-            total[:, places] += weights[index] * tables[index].reshape(len(total), -1)
-        return total
+            total[places] += np.multiply(weights[index], tables[index].T, order="C")
+        return total.T
 
 
 @dataclass(frozen=True)
@@ -123,19 +124,6 @@ def hats(values: np.ndarray, knots: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def sum_between(symbols: np.ndarray, table: np.ndarray, bounds: np.ndarray) -> np.ndarray:
-    """(sites, stretches): the sum of `table[symbol]` between each two neighbouring bounds of a site."""
-    sums = np.empty((len(bounds), bounds.shape[1] - 1), np.float32)
-    for site in range(len(bounds)):
-        for stretch in range(sums.shape[1]):
-            total = 0.0
-            for at in range(bounds[site, stretch], bounds[site, stretch + 1]):
-                total += table[symbols[np.uint64(at)]]
-            sums[site, stretch] = total
-    return sums
-
-
-@kernel
 def _add_running_sums(
     scores: np.ndarray,
     positions: np.ndarray,
@@ -146,18 +134,22 @@ def _add_running_sums(
 ) -> None:
     """Give each site the running sum of the state that ends there, less that of the state that begins.
 
-    The sum for phase k is that of the reading frame in which k bases of a codon have just been passed.
+    The sum for phase k is that of the reading frame in which k bases of a codon have just been passed. `table` is
+    (symbols, 4), flattened. Summing a whole stretch before its sites are visited leaves no branch to mispredict.
     """
     phase0 = phase1 = phase2 = intron = 0.0
-    at = np.uint64(0)
-    for site in range(len(positions)):
-        end = np.uint64(positions[site])
-        while at < end:
-            first = second = third = spliced = symbols[at, 0]
-            if symbols.shape[1] > 1:
-                second, third, spliced = symbols[at, 1], symbols[at, 2], symbols[at, 3]
-            phase0, phase1, phase2 = phase2 + table[third, 2], phase0 + table[first, 0], phase1 + table[second, 1]
-            intron += table[spliced, 3]
-            at += np.uint64(1)
-        coding = phase0 if phases[site] == 0 else phase1 if phases[site] == 1 else phase2
-        scores[site] += _EXON_ENDS[kinds[site]] * coding + _INTRON_ENDS[kinds[site]] * intron
+    sums, site = np.zeros(4 * (_STRETCH + 1)), 0
+    for start in range(0, len(symbols), _STRETCH):
+        stretch = symbols[start : start + _STRETCH]
+        for at in range(len(stretch)):
+            if symbols.ndim == 1:
+                first = second = third = spliced = stretch[at]
+            else:
+                first, second, third, spliced = stretch[at, 0], stretch[at, 1], stretch[at, 2], stretch[at, 3]
+            phase0, phase1, phase2 = phase2 + table[4 * third + 2], phase0 + table[4 * first], phase1 + table[4 * second + 1]
+            intron += table[4 * spliced + 3]
+            sums[4 * at + 4], sums[4 * at + 5], sums[4 * at + 6], sums[4 * at + 7] = phase0, phase1, phase2, intron
+        while site < len(positions) and positions[site] <= start + _STRETCH:
+            here, kind = np.uint32(4 * (positions[site] - start)), kinds[site]
+            scores[site] += _EXON_ENDS[kind] * sums[here + phases[site]] + _INTRON_ENDS[kind] * sums[here + 3]
+            site += 1

@@ -38,7 +38,8 @@ def test_inference_equals_listing_the_paths(seed):
     assert path_score(lattice, best, *scores) == pytest.approx(totals.max())
     assert posterior.probability(best) == pytest.approx(probabilities.max())
     through = np.where(visits, totals[:, None], -np.inf).max(axis=0)
-    assert lattice.slack(*scores) == pytest.approx(totals.max() - through)
+    for limit in (0.01, 0.5, 2, 100):
+        assert (lattice.near_best(*scores, limit) == (totals.max() - through < limit)).all()
 
 
 def test_samples_follow_the_marginals():

@@ -24,6 +24,7 @@ _STEP, _STEPS = 0.125, 128  # a codon's summed log-odds are rounded to steps, up
 _ODDS = np.arange(-_STEPS, _STEPS + 1) * _STEP
 # How many changes of a codon it takes to outweigh what is known of changes of the same class.
 _LEANING = 100.0
+_STRETCH = 1 << 16  # bases that are compared at a time, so that the codons seen stay in the processor's cache
 
 
 def _at_middle(values: np.ndarray) -> np.ndarray:
@@ -49,7 +50,7 @@ class Codons(Sensor):
 
     @classmethod
     def tally(cls, strand: Strand, labels: Labels) -> np.ndarray:
-        positions, changes = _changes(strand)
+        positions, changes = map(np.concatenate, zip(*_changes(strand), strict=True))
         label = labels.bases[positions]
         in_frame, noncoding = (
             label == Label.CODON_2.value,
@@ -75,7 +76,8 @@ class Codons(Sensor):
     def terms(self, strand: Strand) -> Iterator[Term]:
         steps = np.round(self.log_odds_table / _STEP).astype(np.int64)
         odds, counts = np.full(len(strand), _STEPS, np.uint16), np.zeros(len(strand), np.uint16)
-        _add_changes(*_changes(strand), steps, self.classes, odds, counts)
+        for positions, changes in _changes(strand):
+            _add_changes(positions, changes, steps, self.classes, odds, counts)
         yield AtBases(odds, _BY_ODDS)
         yield AtBases(counts, _BY_CLASS)
 
@@ -92,38 +94,36 @@ def _compare_codons(code: GeneticCode) -> tuple[np.ndarray, np.ndarray, np.ndarr
     return classes, np.where(same, 0, similarity), (bases[:, :, None] != bases[:, None]).sum(axis=0)
 
 
-def _changes(strand: Strand) -> tuple[np.ndarray, np.ndarray]:
-    """The middle base of each changed codon, and the change as `64 * old + new`."""
+def _changes(strand: Strand) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Stretch by stretch: the middle base of each changed codon, and the change as `64 * old + new`."""
     assert strand.relatives
-    codons = [*strand.informant_codons, strand.codons]
-    seen = np.zeros(len(strand), np.uint64)
-    found = []
-    for informant, nearest in strand.relatives.outwards():
-        differing = np.flatnonzero((codons[informant] != strand.codons) & (codons[informant] != NO_CODON))
-        changes = np.empty(len(differing), np.int64)
-        count = _keep_new(differing, changes, strand.codons, codons[nearest], codons[informant], seen)
-        found.append((differing[:count] + 1, changes[:count]))
-    positions, all_changes = zip(*found, strict=True)
-    return np.concatenate(positions), np.concatenate(all_changes)
+    outwards = strand.relatives.outwards()
+    found = np.empty((2, min(len(outwards), NO_CODON) * _STRETCH + 1), np.uint32)
+    for start in range(0, len(strand) + 1, _STRETCH):
+        codons = np.array([row[start : start + _STRETCH] for row in (*strand.informant_codons, strand.codons)])
+        count = _find_changes(codons, outwards, found[0], found[1])
+        yield found[0, :count] + (start + 1), found[1, :count].copy()
 
 
 @kernel
-def _keep_new(
-    positions: np.ndarray,
-    changes: np.ndarray,
-    target: np.ndarray,
-    nearest: np.ndarray,
-    informant: np.ndarray,
-    seen: np.ndarray,
-) -> int:
-    """Keep the positions where the informant's codon is not yet `seen`, mark it, note the changes, and count them."""
-    count = 0
-    for i in positions:
-        bit = np.uint64(1) << np.uint64(informant[i])
-        positions[count] = i
-        changes[count] = NO_CODON * (target[i] if nearest[i] == NO_CODON else nearest[i]) + informant[i]
-        count += (seen[i] & bit == 0) & (target[i] != NO_CODON)
-        seen[i] |= bit
+def _find_changes(codons: np.ndarray, outwards: np.ndarray, positions: np.ndarray, changes: np.ndarray) -> int:
+    """`codons` is (informants + 1, bases), the target last. Notes each that is new to its column, and counts them."""
+    target, one, count = codons[-1], np.uint64(1), np.uint64(0)
+    seen, is_new = np.empty(len(target), np.uint64), np.empty(len(target), np.uint8)
+    for i in range(len(target)):
+        seen[i] = ~np.uint64(0) if target[i] == NO_CODON else one << (target[i] & np.uint64(NO_CODON - 1))
+    for rank in range(len(outwards)):
+        informant, nearest, first = codons[outwards[rank, 0]], codons[outwards[rank, 1]], count
+        for i in range(len(target)):
+            bit = np.uint64(informant[i] != NO_CODON) << (informant[i] & np.uint64(NO_CODON - 1))
+            is_new[i] = bit & ~seen[i] != 0
+            seen[i] |= bit
+        for i in range(len(target)):
+            positions[count] = i
+            count += is_new[i]
+        for event in range(first, count):
+            at = positions[event]
+            changes[event] = NO_CODON * (target[at] if nearest[at] == NO_CODON else nearest[at]) + informant[at]
     return count
 
 

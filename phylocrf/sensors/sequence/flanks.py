@@ -11,7 +11,7 @@ from phylocrf.grammar.sites import SiteKind, Sites
 from phylocrf.grammar.strand import Strand
 from phylocrf.sensors.sensor import FitOptions, Label, Labels, Sensor
 from phylocrf.sensors.sequence.markov import HEXAMERS, hexamer_log_odds
-from phylocrf.sensors.terms import AtSites, Term, sum_between
+from phylocrf.sensors.terms import AtSites, Term
 
 _BOUNDS = {SiteKind.START: np.array([-200, -100, -40, 0]), SiteKind.STOP: np.array([0, 40, 100, 200])}
 _LEANING = 300.0
@@ -47,4 +47,5 @@ class Flanks(Sensor):
 
 
 def _between(strand: Strand, table: np.ndarray, bounds: np.ndarray, sites: Sites, rows: np.ndarray) -> np.ndarray:
-    return sum_between(strand.hexamers, table, strand.within_piece(sites.positions[rows], bounds))
+    sums = np.append(0, np.cumsum(table[strand.hexamers]))
+    return np.diff(sums[strand.within_piece(sites.positions[rows], bounds)])

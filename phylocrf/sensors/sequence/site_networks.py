@@ -15,11 +15,10 @@ from phylocrf.grammar.sites import SIGNALS, SiteKind, Sites
 from phylocrf.grammar.strand import Strand
 from phylocrf.sensors.sensor import Sensor
 from phylocrf.sensors.sequence.classifier import Network
-from phylocrf.sensors.terms import AtSites, Term, sum_between
+from phylocrf.sensors.terms import AtSites, Term
 
 _WINDOWS = {SiteKind.START: (-24, 24), SiteKind.DONOR: (-12, 24), SiteKind.ACCEPTOR: (-45, 9), SiteKind.STOP: (-12, 18)}
 _FLANK = 90
-_VOTES = np.arange(VOTES + 1.0)
 # The stretches over which the alignment is summarised: single bases at the site, and ever longer ones away from it.
 _STRETCHES = np.array([-120, -80, -50, -30, -20, -12, *range(-7, 8), 12, 20, 30, 50, 80, 120])
 
@@ -73,13 +72,10 @@ class AlignedSiteNetworks(SiteNetworks):
     @staticmethod
     def inputs(strand: Strand, kind: SiteKind, positions: np.ndarray, phases: np.ndarray) -> np.ndarray:
         pile = strand.pileup
-        bounds = np.clip(positions[:, None] + _STRETCHES, 0, len(strand))
-        aligned, different, deleted, shifting = (sum_between(votes, _VOTES, bounds) for votes in pile[:4])
+        aligned, different, deleted, shifting = (_sum_stretches(votes, positions, _STRETCHES) for votes in pile[:4])
         present = np.maximum(aligned, 1)
         widths = np.diff(_STRETCHES).astype(np.float32)
-        at = (positions - phases)[:, None] + np.arange(-_FLANK, _FLANK)
-        differences = pile.different.take(at, mode="clip") * ((at >= 0) & (at < len(strand)))
-        periodic = differences.reshape(len(at), 4, _FLANK // 6, 3).sum(axis=2).reshape(len(at), 12)
+        periodic = _sum_codon_places(pile.different, positions - phases)
         parts = [
             (aligned / (widths * VOTES))[:, widths > 1],
             np.sqrt(different / present) * 2,
@@ -120,3 +116,31 @@ def _count_symbols(
             at = np.uint64(positions[site] + offsets[j])
             if at < len(symbols) and symbols[at] < counts.shape[2]:
                 counts[site, np.uint64(groups[j]), symbols[at]] += unit
+
+
+@kernel
+def _sum_stretches(votes: np.ndarray, positions: np.ndarray, bounds: np.ndarray) -> np.ndarray:
+    """float32 (sites, stretches): the votes between each two neighbouring bounds, which are relative to the site."""
+    sums = np.empty((len(positions), len(bounds) - 1), np.float32)
+    for site in range(len(positions)):
+        for stretch in range(len(bounds) - 1):
+            total = 0
+            for at in range(max(positions[site] + bounds[stretch], 0), min(positions[site] + bounds[stretch + 1], len(votes))):
+                total += votes[np.uint64(at)]
+            sums[site, stretch] = total
+    return sums
+
+
+@kernel
+def _sum_codon_places(votes: np.ndarray, codon_starts: np.ndarray) -> np.ndarray:
+    """(sites, 12): the votes at each place in a codon, in either half of either flank."""
+    sums = np.empty((len(codon_starts), 12), np.float32)
+    for site in range(len(codon_starts)):
+        for half in range(4):
+            for place in range(3):
+                total = 0
+                for codon in range(_FLANK // 6):
+                    at = np.uint64(codon_starts[site] + (half - 2) * (_FLANK // 2) + 3 * codon + place)
+                    total += votes[at] if at < len(votes) else 0
+                sums[site, 3 * half + place] = total
+    return sums
