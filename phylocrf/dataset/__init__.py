@@ -228,7 +228,8 @@ class Dataset:
         lengths = np.array([span.end - span.start for span in spans], np.int64)
         places = np.array(addresses, np.int64), lengths, np.array(ends, np.int64) - SPACER - lengths
         evidence = {name: track.evidence(*places) for name, track in self.evidence.items()}
-        return Region(tuple(spans), unpack_bases(target), masked, rows, evidence)
+        beyond = np.array([(span.start, self.lengths[span.sequence] - span.end) for span in spans], np.int64)
+        return Region(tuple(spans), unpack_bases(target), masked, rows, evidence, beyond=beyond.reshape(-1, 2))
 
     def read_genes(self, path: FilePath, code: GeneticCode | None = None) -> list[Gene]:
         """Read annotated genes, and check them against the genome.

@@ -5,6 +5,7 @@ import logging
 
 import numpy as np
 
+from phylocrf.dataset.memo import StoredMemo
 from phylocrf.dataset.store import Store
 from phylocrf.errors import InputError
 from phylocrf.formats.fasta import LOWER_CASE, read_fasta
@@ -21,7 +22,7 @@ class Genome:
     """The store holds `code ^ ABSENT`, so that a byte never written reads as ABSENT."""
 
     def __init__(self, store: Store) -> None:
-        self.store = store
+        self.store, self.memo = store, StoredMemo(store)
         self.lengths: dict[str, int] = {}
         self.offsets: dict[str, int] = {}
         self.size = 0

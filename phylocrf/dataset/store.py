@@ -16,6 +16,8 @@ SLAB = 1 << 20
 """Addresses get their room in the file this many at a time, when first written."""
 NEAR = 1 << 14
 """Stretches this close are edited as one: copying the bytes between costs less than another system call."""
+MEMO_ROW = -ROW_LENGTH
+"""The address of a row that is always there, and is never saved."""
 _LOG = ROW_LENGTH
 """The address of the row that `append` fills."""
 

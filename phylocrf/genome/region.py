@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from enum import IntEnum
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -90,6 +90,14 @@ class Evidence:
     """Those that lie whole in a piece."""
 
 
+class Memo(Protocol):
+    """Where a sensor may keep costly bytes for later, under a hash of all that they depend on."""
+
+    def recall(self, key: bytes) -> np.ndarray | None: ...
+
+    def keep(self, key: bytes, values: np.ndarray) -> None: ...
+
+
 @dataclass(frozen=True)
 class Region:
     """One or more spans of the target, laid end to end with SPACER unknown bases between them."""
@@ -104,6 +112,9 @@ class Region:
     evidence: dict[str, Evidence] = field(default_factory=dict)
     kept: np.ndarray | None = None
     """bool (length,): coding in a gene that is given. No other gene may hold or cross such a base."""
+    beyond: np.ndarray | None = None
+    """int64 (spans, 2): the bases of each span's sequence before it and after it. By default, none."""
+    memo: Memo | None = None
 
     def __len__(self) -> int:
         return len(self.bases)

@@ -1,6 +1,6 @@
 """A region read along one strand. Features are written for the plus strand, and see the minus strand mirrored."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from phylocrf.compiled import kernel
 from phylocrf.genome.genetic_code import NO_CODON, GeneticCode, read_codons
 from phylocrf.genome.intervals import look_up, paint_max, sum_at
-from phylocrf.genome.region import BASE_BITS, Evidence, Hint, N, Region, reverse_complement
+from phylocrf.genome.region import BASE_BITS, Evidence, Hint, Memo, N, Region, reverse_complement
 from phylocrf.grammar.pileup import Pileup, pile_up
 from phylocrf.grammar.satellites import without_satellites
 from phylocrf.grammar.sites import SiteKind
@@ -35,8 +35,9 @@ class Strand:
     pieces: np.ndarray
     code: GeneticCode
     relatives: InformantTree | None
-    memo: dict[str, np.ndarray] = field(default_factory=dict)
-    """Where a sensor keeps what is costly and depends on the bases alone. Training carries it from stage to stage."""
+    origins: np.ndarray
+    """For each piece, how far it begins from the 5' end of its sequence."""
+    memo: Memo | None
 
     def __len__(self) -> int:
         return len(self.bases)
@@ -99,24 +100,22 @@ class Strand:
         return paint_max(len(self), left.ravel(), right.ravel(), depths)
 
 
-Memos = tuple[dict[str, np.ndarray], dict[str, np.ndarray]]
-
-
-def both_strands(
-    region: Region, code: GeneticCode, relatives: InformantTree | None, memos: Memos | None = None
-) -> tuple[Strand, Strand]:
+def both_strands(region: Region, code: GeneticCode, relatives: InformantTree | None) -> tuple[Strand, Strand]:
     """Satellites are blanked, and so count as gaps in the assembly."""
-    bases, memos = without_satellites(region.bases), memos or ({}, {})
-    plus = Strand(bases, region.masked, region.informants, region.evidence, region.pieces, code, relatives, memos[0])
-    minus = Strand(
-        reverse_complement(bases),
-        region.masked[::-1].copy(),
-        _mirror_informants(region.informants),
-        {name: _mirror_evidence(evidence, len(region)) for name, evidence in region.evidence.items()},
-        len(region) - plus.pieces[::-1, ::-1],
-        code,
-        relatives,
-        memos[1],
+    pieces = region.pieces
+    before, after = (np.zeros_like(pieces) if region.beyond is None else region.beyond).T
+    bases = without_satellites(region.bases)
+    plus = Strand(
+        bases, region.masked, region.informants, region.evidence, pieces, code, relatives, before, region.memo
+    )
+    minus = replace(
+        plus,
+        bases=reverse_complement(bases),
+        masked=region.masked[::-1].copy(),
+        informants=_mirror_informants(region.informants),
+        evidence={name: _mirror_evidence(evidence, len(region)) for name, evidence in region.evidence.items()},
+        pieces=len(region) - pieces[::-1, ::-1],
+        origins=after[::-1],
     )
     return plus, minus
 

@@ -17,7 +17,6 @@ from phylocrf.formats.evidence.records import NUMBERS
 from phylocrf.genome.genes import Gene, Transcript
 from phylocrf.genome.genetic_code import GeneticCode
 from phylocrf.genome.region import Region
-from phylocrf.grammar.strand import Memos
 from phylocrf.model.calibration import calibrated
 from phylocrf.model.decoding import Decoding, Parse, decode
 from phylocrf.model.libraries import Library
@@ -75,13 +74,11 @@ class GeneModel:
         """The optional inputs that it has weights for."""
         return frozenset(name for correction in self.corrections for name in correction.inputs)
 
-    def parse(self, region: Region, inputs: frozenset[str], decoding: Decoding, memos: Memos | None = None) -> Parse:
+    def parse(self, region: Region, inputs: frozenset[str], decoding: Decoding) -> Parse:
         """The genes of a region that has these inputs, in the region's coordinates, with calibrated scores."""
         inputs = (inputs & self.inputs) - region.blank_inputs()  # as where an alignment covers part of a chromosome
-        weights, features = (
-            weights_for(self.corrections, inputs),
-            RegionFeatures(region, self.sensors.given(inputs), memos),
-        )
+        weights = weights_for(self.corrections, inputs)
+        features = RegionFeatures(region, self.sensors.given(inputs))
         graph, final = features.screened([weights.screen]), Scorer(self.sensors, FINAL, weights.final)
         parse = decode(graph, final.node_scores(features, graph), final.slot_scores, decoding)
         return replace(parse, genes=self._calibrated(parse.genes, weights.calibration))

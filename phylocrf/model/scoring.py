@@ -14,7 +14,7 @@ from phylocrf.grammar.candidates import find_sites, proposed_signals, supported_
 from phylocrf.grammar.graph import Graph, build_graph
 from phylocrf.grammar.segments import SLOTS
 from phylocrf.grammar.sites import SiteKind, Sites
-from phylocrf.grammar.strand import Memos, Strand, both_strands
+from phylocrf.grammar.strand import Strand, both_strands
 from phylocrf.model.weight_sets import Weights
 from phylocrf.phylogeny.informants import InformantTree
 from phylocrf.sensors.sensor import Sensor
@@ -97,9 +97,9 @@ class Scorer:
 class RegionFeatures:
     """Both strands of a region, with each sensor's terms worked out once for both passes."""
 
-    def __init__(self, region: Region, sensors: Sensors, memos: Memos | None = None) -> None:
+    def __init__(self, region: Region, sensors: Sensors) -> None:
         self.sensors = sensors
-        self.strands = both_strands(region, sensors.code, sensors.relatives, memos)
+        self.strands = both_strands(region, sensors.code, sensors.relatives)
         self._tracks = sorted({sensor.needs for sensor in sensors.families.values()} & region.evidence.keys())
         self._kept = (None, None) if region.kept is None else (region.kept, region.kept[::-1])
         self._terms: dict[tuple[str, int], list[Term]] = {}

@@ -256,7 +256,7 @@ def _parse_batch(
     parsed: dict[Span, WindowCalls] = {}
     for inputs, spans in alike.items():
         region = dataset.region(spans, informants)
-        region = replace(region, kept=kept.of(region)) if kept else region
+        region = replace(region, kept=kept.of(region) if kept else None, memo=dataset.genome.memo.read_only())
         parsed |= {window.span: window for window in parse_region(region, inputs)}
     return [parsed[span] for span in batch]
 

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -33,7 +34,7 @@ def sample_regions(dataset: Dataset, informants: Sequence[str] = ()) -> Iterator
         spans = [
             Span(names[at], int(max(low - starts[at], 0)), int(min(high - starts[at], lengths[at]))) for at in held
         ]
-        yield dataset.region(spans, informants)
+        yield replace(dataset.region(spans, informants), memo=dataset.genome.memo)
 
 
 def composition(dataset: Dataset) -> tuple[float, ...]:

@@ -4,10 +4,11 @@ from itertools import islice
 
 import numpy as np
 
+from phylocrf.compiled import kernel
 from phylocrf.dataset import Dataset
 from phylocrf.errors import InputError
 from phylocrf.genome.genetic_code import CODONS, NO_CODON, STANDARD_CODE, GeneticCode
-from phylocrf.grammar.strand import Strand, both_strands
+from phylocrf.grammar.strand import both_strands
 from phylocrf.model.pretrained import Pretrained
 from phylocrf.prediction.assembly import sample_regions
 from phylocrf.sensors.sequence.markov import HEXAMERS, hexamer_log_odds
@@ -59,20 +60,34 @@ def _amid_coding(dataset: Dataset) -> tuple[np.ndarray, np.ndarray]:
     tables = np.array([hexamer_log_odds(counts, hexamers[3], _LEANING) for counts in hexamers[:3]])
     tables[2, np.tile(STANDARD_CODE.is_stop, NO_CODON + 1)] = 0
     counts = np.zeros(NO_CODON + 1, int)
-    for pair in pairs:
-        scores = [_window_scores(strand, tables) for strand in pair]
-        for strand, by_frame, opposite in zip(pair, scores, scores[::-1], strict=True):
-            best = np.maximum(by_frame.max(axis=0), opposite.max(axis=0)[::-1])
-            coding = (by_frame >= best) & (by_frame > _CODING)
-            at = np.arange(_FLANK, len(best) - 3)
-            counts += np.bincount(
-                strand.codons[at[coding[at % 3, at - _FLANK] & coding[at % 3, at + 3]]], minlength=NO_CODON + 1
-            )
+    for plus, minus in pairs:
+        (plus_best, plus_frames), (minus_best, minus_frames) = (_best_frames(s.hexamers, tables) for s in (plus, minus))
+        _count_amid(plus.codons, plus_frames, (plus_best > _CODING) & (plus_best >= minus_best[::-1]), counts)
+        _count_amid(minus.codons, minus_frames, (minus_best > _CODING) & (minus_best >= plus_best[::-1]), counts)
     return counts, hexamers[3].reshape(NO_CODON + 1, -1).sum(axis=0)
 
 
-def _window_scores(strand: Strand, tables: np.ndarray) -> np.ndarray:
-    """(frames, windows): the log-odds of the _FLANK bases from each position, if codons begin at 0, 1 or 2 modulo 3."""
-    places = (np.arange(len(strand)) - np.arange(3)[:, None]) % 3
-    sums = np.pad(tables[places, strand.hexamers].cumsum(axis=1), ((0, 0), (1, 0)))
-    return sums[:, _FLANK:] - sums[:, :-_FLANK]
+@kernel
+def _best_frames(hexamers: np.ndarray, tables: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For the _FLANK bases from each position: the best log-odds of any frame, and where modulo 3 its codons begin."""
+    sums = np.zeros((len(hexamers) + 1, 3))
+    for at in range(len(hexamers)):
+        for frame in range(3):
+            sums[at + 1, frame] = sums[at, frame] + tables[(at + 3 - frame) % 3, hexamers[at]]
+    windows = max(len(sums) - _FLANK, 0)
+    best, frames = np.empty(windows), np.empty(windows, np.uint8)
+    for at in range(windows):
+        best[at], frames[at] = -np.inf, 0
+        for frame in range(3):
+            score = sums[at + _FLANK, frame] - sums[at, frame]
+            if score > best[at]:
+                best[at], frames[at] = score, frame
+    return best, frames
+
+
+@kernel
+def _count_amid(codons: np.ndarray, frames: np.ndarray, is_coding: np.ndarray, counts: np.ndarray) -> None:
+    """Add to `counts` each codon for which the windows before and after it are both coding in its frame."""
+    for at in range(_FLANK, len(frames) - 3):
+        if is_coding[at - _FLANK] and is_coding[at + 3] and frames[at - _FLANK] == frames[at + 3] == at % 3:
+            counts[codons[at]] += 1

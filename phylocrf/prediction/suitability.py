@@ -72,7 +72,8 @@ def agreement(model: GeneModel, dataset: Dataset) -> tuple[float, float]:
         for sure in (gene.transcripts[0] for gene in judge.parse(region, frozenset(), Decoding()).genes):
             exons_found += [exon in exons for exon in compress(sure.exons, np.greater(sure.exon_posteriors, _SURE))]
             genes_found += [sure.exons in chains] * ((sure.posterior or 0) > _SURE_GENE and not sure.partial)
-        if len(exons_found) >= _ENOUGH_EXONS and len(genes_found) >= 2 * _FEWEST_GENES:
+        plainly_fits = len(exons_found) >= _FEWEST_EXONS and np.mean(exons_found) >= _EXONS_BESIDE
+        if plainly_fits or (len(exons_found) >= _ENOUGH_EXONS and len(genes_found) >= 2 * _FEWEST_GENES):
             break
     return (
         float(np.mean(exons_found)) if len(exons_found) >= _FEWEST_EXONS else 1.0,

@@ -6,6 +6,7 @@ import zlib
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import msgspec
@@ -72,6 +73,7 @@ def cluster(address: str, model: GeneModel, decoding: Decoding) -> Iterator[tupl
         shared = client.submit(_received, model, __version__, pure=False)
 
         def parse(region: Region, inputs: frozenset[str]) -> list[WindowCalls]:
+            region = replace(region, memo=None)
             try:
                 return unpack(client.submit(_parse_packed, shared, decoding, region, inputs, pure=False).result())
             except KilledWorker:

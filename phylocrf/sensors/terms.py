@@ -146,7 +146,11 @@ def _add_running_sums(
                 first = second = third = spliced = stretch[at]
             else:
                 first, second, third, spliced = stretch[at, 0], stretch[at, 1], stretch[at, 2], stretch[at, 3]
-            phase0, phase1, phase2 = phase2 + table[4 * third + 2], phase0 + table[4 * first], phase1 + table[4 * second + 1]
+            phase0, phase1, phase2 = (
+                phase2 + table[4 * third + 2],
+                phase0 + table[4 * first],
+                phase1 + table[4 * second + 1],
+            )
             intron += table[4 * spliced + 3]
             sums[4 * at + 4], sums[4 * at + 5], sums[4 * at + 6], sums[4 * at + 7] = phase0, phase1, phase2, intron
         while site < len(positions) and positions[site] <= start + _STRETCH:

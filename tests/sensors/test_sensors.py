@@ -21,7 +21,7 @@ from phylocrf.sensors.sensor import FitOptions, Label, Labels
 from phylocrf.sensors.sequence import branch_point, content, signals, site_networks
 from phylocrf.sensors.sequence.classifier import average, batch_gradients, train_networks
 from phylocrf.sensors.sequence.markov import log_conditionals
-from phylocrf.sensors.terms import label_marginals, sum_between
+from phylocrf.sensors.terms import label_marginals
 from tests.grammar.test_grammar import base_scores, graph_of, random_text
 from tests.reference import informants as plain
 
@@ -152,10 +152,12 @@ def test_window_sums(aligned):
     table, firsts = random.normal(size=(5, 65)), np.arange(-6, len(strand) + 2)
     expected = [sum(table[j, strand.codons[p + j]] for j in range(5) if 0 <= p + j < len(strand)) for p in firsts]
     assert signals._sum_window(strand.codons, firsts, table) == pytest.approx(expected)
-    bounds = np.sort(random.integers(len(strand), size=(9, 3)))
-    expected = [[table[0, strand.codons[a:b]].sum(), table[0, strand.codons[b:c]].sum()] for a, b, c in bounds]
-    assert sum_between(strand.codons.astype(np.uint16), table[0], bounds) == pytest.approx(np.array(expected), abs=1e-4)
-    at, offsets = np.array([1, 200, 398]), np.arange(-4, 4)
+    votes, at = strand.codons.astype(np.uint16), np.array([1, 200, 398])
+    expected = [[votes[max(p + a, 0) : max(p + b, 0)].sum() for a, b in ((-9, -2), (-2, 1), (1, 30))] for p in at]
+    assert site_networks._sum_stretches(votes, at, np.array([-9, -2, 1, 30])).tolist() == expected
+    flanks = np.array([np.pad(votes, 90)[p : p + 180] for p in at]).reshape(3, 4, 15, 3)
+    assert (site_networks._sum_codon_places(votes, at) == flanks.sum(axis=2).reshape(3, 12)).all()
+    offsets = np.arange(-4, 4)
     bags = site_networks._bag(strand.bases, N, at, offsets, (offsets >= 0) * 1, 1.0).reshape(3, 2, 4)
     for position, (before, after) in zip(at, bags, strict=True):
         assert (before == np.bincount(strand.bases[max(position - 4, 0) : position], minlength=5)[:4]).all()

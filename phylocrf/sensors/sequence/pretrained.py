@@ -1,6 +1,6 @@
 """What a network that was trained on other species makes of the sequence: its frames, introns and signals."""
 
-from collections import defaultdict
+import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -13,15 +13,13 @@ from phylocrf.grammar.sites import SIGNALS, Sites
 from phylocrf.grammar.strand import Strand
 from phylocrf.sensors.sensor import Sensor
 from phylocrf.sensors.sequence import unet
-from phylocrf.sensors.sequence.markov import HEXAMERS
 from phylocrf.sensors.sequence.signals import MOTIF_OFFSETS
+from phylocrf.sensors.sequence.tiles import Tile, batches, tiles
 from phylocrf.sensors.terms import AtBases, AtSites, Term, hats
 
 # Log-odds are kept in one byte each.
 _STEPS_PER_NAT, _EVEN = 8, 160
 LOG_ODDS = (np.arange(256) - _EVEN) / _STEPS_PER_NAT
-# A long sequence is read in tiles whose activations fit the processor's cache, each with context on either side.
-_TILE, _CONTEXT = 160 * unet.CELL, 5 * unet.CELL
 _SIGNAL_OUTPUTS = unet.signal_kinds()
 
 
@@ -64,16 +62,32 @@ class PretrainedNetwork(Sensor):
 
     def levels(self, strand: Strand) -> tuple[np.ndarray, np.ndarray]:
         """Indices into LOG_ODDS: (bases, 4) for the states, and (bases,) for the signal whose motif begins there."""
-        if "states" not in strand.memo:
-            states, signals = np.zeros((len(strand), unet.STATES), np.uint8), np.zeros(len(strand), np.uint8)
-            for tiles, hexamers in _batches(strand):
-                _quantise(unet.logits(self._parameters, hexamers), tiles, strand.codons, states, signals)
-            strand.memo.update(states=states, signals=signals)
-        return strand.memo["states"], strand.memo["signals"]
+        levels, unread = np.zeros((len(strand), unet.STATES + 1), np.uint8), []
+        for tile in tiles(strand):
+            if strand.memo and (recalled := strand.memo.recall(self._key(tile))) is not None:
+                levels[tile.start : tile.end] = recalled.reshape(-1, levels.shape[1])
+            else:
+                unread.append(tile)
+        for batch in batches(unread):
+            logits = unet.logits(self._parameters, np.array([tile.hexamers for tile in batch]))
+            _quantise(logits, np.array([(tile.start, tile.end, tile.lead) for tile in batch]), strand.codons, levels)
+        if strand.memo:
+            for tile in unread:
+                strand.memo.keep(self._key(tile), levels[tile.start : tile.end])
+        return levels[:, : unet.STATES], levels[:, unet.STATES]
+
+    def _key(self, tile: Tile) -> bytes:
+        digest = hashlib.sha256(self._digest + b"%d %d" % (tile.lead, tile.end - tile.start))
+        digest.update(tile.hexamers.data)
+        return digest.digest()
 
     @cached_property
-    def _parameters(self) -> dict[str, np.ndarray]:
-        return {name: values.astype(np.float32) for name, values in self.parameters.items()}
+    def _digest(self) -> bytes:
+        return hashlib.sha256(b"".join(self.parameters[name].tobytes() for name in sorted(self.parameters))).digest()
+
+    @cached_property
+    def _parameters(self) -> unet.Parameters:
+        return unet.prepared(self.parameters)
 
 
 def _at_signal(signals: np.ndarray, offset: int, sites: Sites, rows: np.ndarray) -> np.ndarray:
@@ -82,35 +96,17 @@ def _at_signal(signals: np.ndarray, offset: int, sites: Sites, rows: np.ndarray)
     return np.column_stack([log_odds + 4, np.maximum(log_odds + 2, 0)])
 
 
-def _batches(strand: Strand) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Tiles of one width, as rows of (first base read, first base kept, end of those kept), and their hexamers.
-
-    A tile holds one sequence alone, so that its scores do not depend on what else is in the region.
-    """
-    by_width = defaultdict(list)
-    for start, end in strand.pieces.tolist():
-        for kept in range(start, end, _TILE):
-            first, last = max(kept - _CONTEXT, start), min(kept + _TILE + _CONTEXT, end)
-            by_width[-((first - last) // unet.CELL) * unet.CELL].append((first, kept, min(kept + _TILE, end), last))
-    for width, tiles in by_width.items():
-        for at in range(0, len(tiles), size := max(_TILE // width, 1)):
-            hexamers = np.full((len(batch := tiles[at : at + size]), width), HEXAMERS - 1, np.uint16)
-            for row, (first, _, _, last) in zip(hexamers, batch, strict=True):
-                row[: last - first] = strand.hexamers[first:last]
-            yield np.array(batch)[:, :3].copy(), hexamers
-
-
 @kernel
-def _quantise(
-    logits: np.ndarray, tiles: np.ndarray, codons: np.ndarray, states: np.ndarray, signals: np.ndarray
-) -> None:
+def _quantise(logits: np.ndarray, places: np.ndarray, codons: np.ndarray, levels: np.ndarray) -> None:
+    """Fill `levels` from the logits of some tiles. `places` has the start, end and lead of each."""
+
     def level(log_odds: np.float32) -> np.float32:
         return min(max(log_odds * np.float32(_STEPS_PER_NAT) + np.float32(_EVEN + 0.5), np.float32(0)), np.float32(255))
 
-    for tile in range(len(tiles)):
-        first, start, end = tiles[tile]
-        given, kept = logits[tile, start - first : end - first], states[start:end]
+    for tile in range(len(places)):
+        start, end, lead = places[tile]
+        given, kept, motifs = logits[tile, lead:], levels[start:end], codons[start:end]
         for at in range(len(kept)):
             for state in range(4):
                 kept[at, state] = np.int32(level(given[at, state]))
-            signals[np.uint64(start + at)] = np.int32(level(given[at, _SIGNAL_OUTPUTS[codons[np.uint64(start + at)]]]))
+            kept[at, 4] = np.int32(level(given[at, _SIGNAL_OUTPUTS[motifs[at]]]))

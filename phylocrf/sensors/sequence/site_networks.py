@@ -125,7 +125,9 @@ def _sum_stretches(votes: np.ndarray, positions: np.ndarray, bounds: np.ndarray)
     for site in range(len(positions)):
         for stretch in range(len(bounds) - 1):
             total = 0
-            for at in range(max(positions[site] + bounds[stretch], 0), min(positions[site] + bounds[stretch + 1], len(votes))):
+            for at in range(
+                max(positions[site] + bounds[stretch], 0), min(positions[site] + bounds[stretch + 1], len(votes))
+            ):
                 total += votes[np.uint64(at)]
             sums[site, stretch] = total
     return sums

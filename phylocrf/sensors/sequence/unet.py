@@ -12,6 +12,7 @@ import numpy as np
 
 from phylocrf.genome.genetic_code import CODONS
 from phylocrf.genome.rules import MOTIFS
+from phylocrf.sensors.sequence import winograd
 from phylocrf.sensors.sequence.markov import HEXAMERS
 
 STATES = 4
@@ -26,7 +27,7 @@ CELL = 3 ** len(_CHANNELS)
 
 Parameters = Mapping[str, Any]
 Convolve = Callable[[Any, Any, Any], Any]
-"""From (batch, steps, in), (3 * in, out) and a bias (out,) to (batch, steps, out). Beyond either end are zeros."""
+"""From (batch, steps, in), a matrix and a bias (out,) to (batch, steps, out). Beyond either end are zeros."""
 
 
 def signal_kinds() -> np.ndarray:
@@ -54,9 +55,9 @@ def forward(parameters: Parameters, embedded: Any, convolve: Convolve, relu: Cal
 
     def dense(name: str, inputs: Any) -> Any:
         matrix, bias = layer(name)
-        outputs = inputs @ matrix
+        outputs = inputs.reshape(-1, len(matrix)) @ matrix
         outputs += bias
-        return outputs
+        return outputs.reshape(len(inputs), -1, len(bias))
 
     def residual(name: str, inputs: Any) -> Any:
         return inputs + convolve(relu(inputs), *layer(name))
@@ -75,19 +76,17 @@ def forward(parameters: Parameters, embedded: Any, convolve: Convolve, relu: Cal
     return dense("head", relu(hidden)).reshape(len(embedded), -1, OUTPUTS)
 
 
+def prepared(parameters: Mapping[str, np.ndarray]) -> Parameters:
+    """As `logits` takes them."""
+    floats = {name: values.astype(np.float32) for name, values in parameters.items()}
+    convolutions = (name for name in shapes() if name.startswith(("stem", "encode", "decode", "bottom")))
+    return floats | {name: winograd.transformed(floats[name]) for name in convolutions}
+
+
 def logits(parameters: Parameters, hexamers: np.ndarray) -> np.ndarray:
     """float32 (batch, bases, OUTPUTS), from (batch, bases)."""
-    return forward(parameters, parameters["embedding"].take(hexamers, axis=0), _convolve, _relu)
+    return forward(parameters, parameters["embedding"].take(hexamers, axis=0), winograd.convolve, _relu)
 
 
 def _relu(inputs: np.ndarray) -> np.ndarray:
     return inputs.clip(0, np.inf)  # faster than np.maximum
-
-
-def _convolve(inputs: np.ndarray, matrix: np.ndarray, bias: np.ndarray) -> np.ndarray:
-    before, here, after = np.split(matrix, 3)
-    outputs = inputs @ here
-    outputs += bias
-    outputs[:, 1:] += inputs[:, :-1] @ before
-    outputs[:, :-1] += inputs[:, 1:] @ after
-    return outputs

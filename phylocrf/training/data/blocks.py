@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +10,6 @@ import numpy as np
 from phylocrf.dataset import Dataset
 from phylocrf.genome.intervals import merged
 from phylocrf.genome.region import SPACER, Region, Span
-from phylocrf.grammar.strand import Memos
 
 FOLDS = 4
 _BLOCK_BASES, _FEWEST_BLOCKS = 400_000, 16
@@ -32,13 +31,12 @@ class Block:
     fold: int
     cuts: tuple[int, ...]
     """Positions in the region that are treated as ends of a sequence."""
-    memos: Memos = field(default_factory=lambda: ({}, {}), compare=False)
 
     def __len__(self) -> int:
         return sum(span.end - span.start for span in self.spans)
 
     def region(self) -> Region:
-        return self.dataset.region(self.spans, self.informants)
+        return replace(self.dataset.region(self.spans, self.informants), memo=self.dataset.genome.memo)
 
     def origins(self) -> Iterator[tuple[Span, int]]:
         """Each span, with what to add to its sequence's coordinates to get the region's."""

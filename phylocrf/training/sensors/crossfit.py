@@ -34,7 +34,7 @@ class CrossFit:
 
     def features(self, example: Example) -> RegionFeatures:
         block = example.block
-        return RegionFeatures(block.region(), self.held_out[block.fold].given(block.inputs), block.memos)
+        return RegionFeatures(block.region(), self.held_out[block.fold].given(block.inputs))
 
     def with_sensor(self, name: str, final: Sensor, held_out: Sequence[Sensor] = ()) -> Self:
         """By default the sensor serves every fold too."""

@@ -137,6 +137,6 @@ def _unlearned(fitted: CrossFit, examples: Sequence[Example], learned: Mapping[s
         having = (example.block for example in examples if sensor.needs in {"", *example.block.inputs})
         if (sensor.needs, sensor.family) not in met and (block := next(having, None)):
             alone = Sensors(fitted.final.code, fitted.final.relatives, {name: sensor})
-            terms = RegionFeatures(block.region(), alone, block.memos).terms(FINAL)
+            terms = RegionFeatures(block.region(), alone).terms(FINAL)
             features |= {feature: sensor.needs for _, _, names, _ in terms for feature in names}
     return features
