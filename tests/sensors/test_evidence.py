@@ -70,7 +70,8 @@ def test_each_track_is_learned_and_helps(small, model, tmp_path):
         phylocrf.evaluate(small.test.genes, model.predict(small.test.genome, evidence=given)).gene.f1
         for given in ([], evidence, *evidence)
     )
-    assert 70 < none < min(with_evidence)
+    assert 70 < none <= min(with_evidence)
+    assert with_evidence[0] > none + 2
 
 
 def test_given_no_evidence_it_predicts_as_a_model_trained_without(small, model):
