@@ -32,6 +32,7 @@ requirements:
     - numpy >=2.0
     - pybigtools >=0.3
     - pysam >=0.22
+    - python-isal >=1.6.1
     - pyyaml >=6
     - rich >=13
     - scipy >=1.13

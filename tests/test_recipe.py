@@ -13,7 +13,7 @@ def test_the_conda_recipe_matches_the_package():
         return re.search(regex_pattern, (ROOT / "recipe" / load_file).read_text())
 
     def as_for_pip(requirements):
-        return {item.replace(" ", "").replace("matplotlib-base", "matplotlib") for item in requirements}
+        return {re.sub(r" |-base\b|^python-", "", item) for item in requirements}
 
     template = jinja2.Template((ROOT / "recipe" / "meta.yaml").read_text())
     recipe = yaml.safe_load(template.render(load_file_regex=load_file_regex, PYTHON="python"))
