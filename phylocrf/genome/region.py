@@ -132,5 +132,9 @@ class Region:
         return np.column_stack([ends - lengths, ends])
 
 
+def complement(bases: np.ndarray) -> np.ndarray:
+    return bases ^ (bases < N) * np.uint8(T)
+
+
 def reverse_complement(bases: np.ndarray) -> np.ndarray:
-    return (bases ^ (bases < N) * np.uint8(T))[::-1].copy()
+    return complement(bases)[::-1].copy()

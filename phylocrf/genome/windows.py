@@ -13,15 +13,21 @@ Batch = tuple[Span, ...]
 
 # Long enough that margins and Python add little, and short enough that a lattice takes tens of megabytes.
 CORE = 1_000_000
+# With many species a core is shorter, down to the second number, so that it has no more than so many aligned bases.
+_MOST_CELLS, _SHORTEST_CORE = 25_000_000, 100_000
 # A window reaches this far past its core on either side.
 MARGIN = 25_000
 # How far a bridge may reach on either side of a seam. Genes of this span, less a margin, are never cut.
 MAX_REACH = 128 * MARGIN
 
 
-def windows(sequence: str, length: int) -> list[Span]:
+def core_length(species: int) -> int:
+    return min(CORE, max(_MOST_CELLS // species, _SHORTEST_CORE))
+
+
+def windows(sequence: str, length: int, species: int = 1) -> list[Span]:
     """Equal cores, each with its margins. A sequence of under one and a half cores stays whole."""
-    count = max(1, round(length / CORE))
+    count = max(1, round(length / core_length(species)))
     seams = [length * index // count for index in range(count + 1)]
     return [Span(sequence, max(0, start - MARGIN), min(length, end + MARGIN)) for start, end in pairwise(seams)]
 
@@ -32,18 +38,20 @@ def core(window: Span, length: int) -> Span:
     return Span(window.sequence, start, window.end - MARGIN if window.end < length else length)
 
 
-def batches(lengths: Mapping[str, int], wanted: Mapping[str, Sequence[Span]] | None = None) -> Iterator[Batch]:
+def batches(
+    lengths: Mapping[str, int], wanted: Mapping[str, Sequence[Span]] | None = None, species: int = 1
+) -> Iterator[Batch]:
     """All windows in the genome's order, or those that can bear on a gene in the wanted spans of each sequence."""
     batch: list[Span] = []
     size = 0
     for sequence, length in lengths.items():
         if not length or (wanted is not None and sequence not in wanted):
             continue
-        for window in windows(sequence, length):
+        for window in windows(sequence, length, species):
             if wanted is not None and not overlaps(window.start - MAX_REACH, window.end + MAX_REACH, wanted[sequence]):
                 continue
             cost = window.end - window.start + SPACER
-            if batch and size + cost > CORE // 2:
+            if batch and size + cost > core_length(species) // 2:
                 yield tuple(batch)
                 batch, size = [], 0
             batch.append(window)

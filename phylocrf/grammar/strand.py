@@ -38,6 +38,8 @@ class Strand:
     origins: np.ndarray
     """For each piece, how far it begins from the 5' end of its sequence."""
     memo: Memo | None
+    plus: "Strand | None" = None
+    """Of the minus strand, the one that it mirrors."""
 
     def __len__(self) -> int:
         return len(self.bases)
@@ -59,7 +61,7 @@ class Strand:
 
     @cached_property
     def columns(self) -> Columns:
-        return distinct_columns(self.bases, self.informants)
+        return self.plus.columns.mirrored() if self.plus else distinct_columns(self.bases, self.informants)
 
     @cached_property
     def pileup(self) -> Pileup:
@@ -116,6 +118,7 @@ def both_strands(region: Region, code: GeneticCode, relatives: InformantTree | N
         evidence={name: _mirror_evidence(evidence, len(region)) for name, evidence in region.evidence.items()},
         pieces=len(region) - pieces[::-1, ::-1],
         origins=after[::-1],
+        plus=plus,
     )
     return plus, minus
 

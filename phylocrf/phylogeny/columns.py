@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from phylocrf.compiled import kernel
-from phylocrf.genome.region import BASE_BITS, N
+from phylocrf.genome.region import BASE_BITS, N, complement
 
 MISSING = N
 """An unknown base, a gap and an absent species are all the same to a substitution model."""
@@ -23,6 +23,10 @@ class Columns(NamedTuple):
     @property
     def counts(self) -> np.ndarray:
         return np.bincount(self.index, minlength=len(self.patterns))
+
+    def mirrored(self) -> "Columns":
+        """Those of the other strand."""
+        return Columns(complement(self.patterns), self.index[::-1].copy())
 
 
 def distinct_columns(bases: np.ndarray, informants: np.ndarray) -> Columns:

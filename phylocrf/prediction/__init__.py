@@ -192,7 +192,7 @@ def predict_dataset(
     )
     wanted = wanted_spans(regions, dataset.lengths)
     lengths = dataset.lengths if wanted is not None else nuclear_sequences(dataset, model.code, force)
-    batches = list(windows.batches(lengths, wanted))
+    batches = list(windows.batches(lengths, wanted, 1 + len(model.informants)))
     threads = threads or usable_cores()
     with ExitStack() as stack:
         stack.enter_context(threadpool_limits(1, "blas"))

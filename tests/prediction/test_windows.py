@@ -131,3 +131,11 @@ def test_a_wrong_region_is_refused(region):
 def test_regions_that_touch_are_merged():
     spans = [Span("s", 50, 60), Span("s", 0, 30), Span("s", 10, 20), Span("s", 30, 40), Span("t", 5, 6)]
     assert by_sequence(spans) == {"s": [("s", 0, 40), ("s", 50, 60)], "t": [("t", 5, 6)]}
+
+
+def test_windows_shrink_as_species_are_added():
+    longest = {
+        species: max(span.end - span.start for (span,) in batches({"s": 10 * CORE}, species=species))
+        for species in (1, 12, 100, 5000)
+    }
+    assert longest == {1: 1_050_000, 12: 1_050_000, 100: 300_000, 5000: 150_000}

@@ -45,7 +45,9 @@ class Content(Sensor):
 
     @classmethod
     def fit(cls, tallies: Sequence[tuple[np.ndarray, int]], options: FitOptions) -> Self:
-        total, introns = (np.sum(part, axis=0) for part in zip(*tallies, strict=True))
+        total, introns = np.zeros_like(tallies[0][0], int), sum(count for _, count in tallies)
+        for counts, _ in tallies:
+            total += counts
         pooled = (_POOLING @ total.reshape(_LEVELS, -1)).reshape(_LEVELS, HEXAMERS, len(Label))
         table = np.empty((_LEVELS, HEXAMERS, Label.INTERGENIC), np.float32)
         for level, label in np.ndindex(_LEVELS, Label.INTERGENIC):

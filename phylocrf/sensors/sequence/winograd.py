@@ -43,9 +43,10 @@ def _to_points(inputs: np.ndarray, points: np.ndarray) -> None:
             if first > 0 and first + _STEPS < steps:
                 window = flat[begin:]
             else:
-                window = edge
-                for at in range(len(edge)):
-                    edge[at] = flat[begin + at] if 0 <= begin + at < len(flat) else 0
+                window, inside = edge, flat[max(begin, 0) : begin + len(edge)]
+                edge[:] = 0
+                for at in range(len(inside)):
+                    edge[np.uint64(max(-begin, 0) + at)] = inside[at]
             for point in range(_POINTS):
                 for channel in range(channels):
                     total = np.float32(0)

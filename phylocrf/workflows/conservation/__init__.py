@@ -113,7 +113,7 @@ def conserve(
         bigwig_writer(output, dataset.lengths) as add,
     ):
         model = _fit(dataset, neutral, rho, transitions)
-        tasks = list(batches(dataset.lengths))
+        tasks = list(batches(dataset.lengths, species=1 + len(dataset.informants)))
         score = partial(_score, dataset, model, bed is not None)
         aligned, conserved, count = 0, 0.0, 0
 
