@@ -1,18 +1,21 @@
 """Print tables of accuracy, CPU time and memory, as Markdown."""
 
 import argparse
+import compileall
 import subprocess
 import sys
 import tempfile
 from functools import partial
 from pathlib import Path
 
+import phylocrf
 from benchmarks.accuracy import experiments
 from benchmarks.clade import clade
 from benchmarks.commands import commands
 from benchmarks.conditions import annotations, known_genes, missing_inputs, no_genes, no_genes_with_evidence, tracks
 from benchmarks.faults import copies, foreign_models, satellites, thin_evidence, unfair_samples
 from benchmarks.finishing import finishing
+from benchmarks.genomes import genomes, gigabase
 from benchmarks.homology import homology
 from benchmarks.inputs import TARGETS, Bench
 from benchmarks.peers import peers
@@ -31,6 +34,7 @@ def _script(module: str, bench: Bench) -> None:
 
 SPEED = {"peers": peers, "stages": stages, "scaling": scaling, "startup": startup, "commands": commands}
 PARTS = SPEED | {kind: partial(experiments, kind) for kind in ("presets", "features")}
+PARTS |= {"genomes": genomes, "gigabase": gigabase}
 PARTS |= {"known-genes": known_genes, "no-genes": no_genes, "no-genes-evidence": no_genes_with_evidence}
 PARTS |= {"annotations": annotations, "missing": missing_inputs, "tracks": tracks}
 PARTS |= {"unfair": unfair_samples, "thin": thin_evidence, "copies": copies}
@@ -54,6 +58,7 @@ def main() -> None:
     data = next((path for path in (arguments.data, arguments.data / "data") if (path / "arabidopsis").is_dir()), None)
     if data is None:
         sys.exit(f"{arguments.data} does not hold the benchmark sets")
+    compileall.compile_dir(phylocrf.__path__[0], quiet=2)  # as installing does, or each run might compile it anew
     with tempfile.TemporaryDirectory() as temporary:
         scratch = (arguments.scratch or Path(temporary)).resolve()
         scratch.mkdir(parents=True, exist_ok=True)

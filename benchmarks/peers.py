@@ -19,34 +19,37 @@ _AUGUSTUS = {
     "cryptococcus": {"species": "cryptococcus_neoformans_neoformans_JEC21", "softmasking": 0},
     "drosophila": {"species": "fly", "softmasking": 1},
     "mouse": {"species": "human", "softmasking": 0},
+    "Aspergillus_fumigatus": {"species": "aspergillus_fumigatus", "softmasking": 0},
+    "Caenorhabditis_elegans": {"species": "caenorhabditis", "softmasking": 0},
 }
 _AUGUSTUS_OPTIONS = {"UTR": "off", "sample": 0, "gff3": "on", "stopCodonExcludedFromCDS": "false"}
 _SNAP = {"arabidopsis": "/usr/share/snap/HMM/A.thaliana.hmm"}
 
 
 def peers(bench: Bench) -> None:
-    header = ["Set", "Job", "Gene F1", "Exon F1", "CPU s", "Peak MB", "Time over phylocrf's prediction"]
+    header = ["Set", "Job", "Gene F1", "Exon F1", "CPU s", "Peak MB", "Times as fast as AUGUSTUS"]
     table("Beside the peers, on one core", header, (row for name in bench.sets for row in _rows(bench, name)))
 
 
 def _rows(bench: Bench, name: str) -> Iterator[list[object]]:
     files, genes, fasta = bench.files(name, "test"), bench.scratch / "genes.gff3", bench.scratch / "genome.fa"
-    ours = phylocrf("predict", "--model", bench.model(name), *flags(files), "--threads=1", "-o", genes, repeats=3)
+    config, plain_model = bench.scratch / "no-network.yaml", bench.scratch / "no-network.model"
+    config.write_text("features: {pretrained: false}\n")
+    models = {"predict": bench.model(name), "predict, without the network": plain_model}
+    phylocrf("train", *bench.training(name), "--config", config, "-o", plain_model)
+    unpack(files["genome"], fasta)
+    theirs = augustus(name, fasta, genes)
 
     def row(job: str, cost: Cost) -> list[object]:
         scores = evaluate(bench.genes(name, "test"), genes)
-        return [name, job, scores.gene.f1, scores.exon.f1, cost.cpu, cost.megabytes, cost.cpu / ours.cpu]
+        return [name, job, scores.gene.f1, scores.exon.f1, cost.cpu, cost.megabytes, theirs.cpu / cost.cpu]
 
-    yield row("phylocrf predict", ours)
-    training = bench.trained[name]
-    yield [name, "phylocrf train", "", "", training.cpu, training.megabytes, training.cpu / ours.cpu]
-    _unpack(files["genome"], fasta)
-    if shutil.which("augustus"):
-        yield row("AUGUSTUS", augustus(name, fasta, genes))
-    else:
-        yield [name, "AUGUSTUS is not installed"]
-    if name in _SNAP:
-        yield row("SNAP", _snap(name, fasta, genes)) if shutil.which("snap-hmm") else [name, "SNAP is not installed"]
+    yield row("AUGUSTUS", theirs)
+    if name in _SNAP and shutil.which("snap-hmm"):
+        yield row("SNAP", _snap(name, fasta, genes))
+    for job, model in models.items():
+        yield row(job, phylocrf("predict", "--model", model, *flags(files), "--threads=1", "-o", genes, repeats=5))
+    yield [name, "train", "", "", bench.trained[name].cpu, bench.trained[name].megabytes, ""]
 
 
 def peer_genes(bench: Bench, name: str, part: str) -> dict[str, Path]:
@@ -55,13 +58,13 @@ def peer_genes(bench: Bench, name: str, part: str) -> dict[str, Path]:
     for peer, run in (("augustus", augustus), ("snap", _snap)):
         paths[peer] = bench.scratch / f"{peer}-{name}-{part}.gff"
         if not paths[peer].exists():
-            _unpack(bench.files(name, part)["genome"], fasta := bench.scratch / "genome.fa")
+            unpack(bench.files(name, part)["genome"], fasta := bench.scratch / "genome.fa")
             run(name, fasta, draft := bench.scratch / "genes.gff3")
             draft.rename(paths[peer])
     return paths
 
 
-def _unpack(packed: Path, plain: Path) -> None:
+def unpack(packed: Path, plain: Path) -> None:
     with xopen(packed, "rb") as stream:
         plain.write_bytes(stream.read())
 

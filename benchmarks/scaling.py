@@ -5,6 +5,9 @@ from collections.abc import Iterator
 
 from benchmarks.inputs import Bench, Files
 from benchmarks.measure import Cost, flags, phylocrf, table
+from phylocrf.dataset import Dataset
+from phylocrf.genome.region import Span
+from phylocrf.prediction.window_calls import spelled
 
 
 def scaling(bench: Bench) -> None:
@@ -40,4 +43,9 @@ def startup(bench: Bench) -> None:
         for job, arguments in jobs.items():
             cold, warm = (phylocrf(*arguments, "--threads=1", env={"NUMBA_CACHE_DIR": cache}).cpu for _ in range(2))
             rows.append([job, warm, cold, cold - warm])
+    locus = bench.scratch / "locus.fa"
+    with Dataset.open(genome=bench.files("arabidopsis", "test")["genome"]) as dataset:
+        locus.write_text(f">locus\n{spelled(dataset.bases(Span(next(iter(dataset.lengths)), 100_000, 110_000)))}\n")
+    wall = phylocrf("predict", "--model", bench.model("arabidopsis"), "--genome", locus, repeats=9).wall
+    rows.append(["predict on 10 kb of arabidopsis, in wall time", wall, "", ""])
     table("Start-up, in CPU seconds", ["Job", "Later runs", "First run", "Compiling"], rows)

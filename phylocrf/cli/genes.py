@@ -96,7 +96,7 @@ def pretrain(
     say(f"wrote {output}")
 
 
-@options.finishing
+@options.one_genome
 @options.predicting
 def predict(
     *,

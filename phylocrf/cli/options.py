@@ -47,9 +47,6 @@ Threads = Annotated[int | None, option("N", "By default, all the cores that this
 
 def _prediction(
     *,
-    regions: Annotated[
-        list[str] | None, option("SEQ[:A-B]", "Only the genes that overlap it. May be repeated.", "--region")
-    ] = None,
     decode: Annotated[
         Literal["viterbi", "posterior"] | None,
         typer.Option(help="The likeliest parse, or the parse with the likeliest exons, which is the default."),
@@ -68,8 +65,11 @@ def _prediction(
     """The options of `predict_dataset` that `predict`, `annotate` and `clade` pass on, under its names."""
 
 
-def _finishing(
+def _one_genome(
     *,
+    regions: Annotated[
+        list[str] | None, option("SEQ[:A-B]", "Only the genes that overlap it. May be repeated.", "--region")
+    ] = None,
     repeats: Annotated[str | None, option("FILE", "RepeatMasker's .out, GFF or BED, in place of a soft mask.")] = None,
     keep: Annotated[
         str | None, option("GFF", "Genes that come out unchanged. The others are predicted around them.")
@@ -92,7 +92,7 @@ def _add(options: Callable[..., None], command: Callable[..., None]) -> Callable
     return command
 
 
-predicting, finishing = partial(_add, _prediction), partial(_add, _finishing)
+predicting, one_genome = partial(_add, _prediction), partial(_add, _one_genome)
 
 
 def named_files(items: list[str] | None, flag: str = "--informant") -> dict[str, str]:

@@ -41,7 +41,7 @@ def experiment(
     say(f"see {Path(output, 'report.html')}")
 
 
-@options.finishing
+@options.one_genome
 @options.predicting
 def annotate(
     *,

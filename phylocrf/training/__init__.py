@@ -23,7 +23,7 @@ from phylocrf.predictor import Model
 from phylocrf.training.context import TrainingContext
 from phylocrf.training.data.examples import Example, count_genes, label_blocks
 from phylocrf.training.data.sample import training_blocks
-from phylocrf.training.inputs import open_for_training, with_genetic_code
+from phylocrf.training.genetic_code import with_genetic_code
 from phylocrf.training.stages import train_on
 
 log = logging.getLogger(__name__)
@@ -85,13 +85,34 @@ def train(
     InputError
         If an input cannot be read, the inputs do not fit together, or the genes would be wrong.
     """
-    inputs = {"genome": genome, "alignment": alignment, "tree": tree, "target": target, "evidence": evidence}
-    inputs |= {"informant_genes": informant_genes, "threads": threads}
-    with open_for_training(load_settings(config, preset), force, **inputs) as (dataset, settings):
-        known = None if genes is None else dataset.read_genes(genes, settings.code)
-        threads = threads or usable_cores()
-        model = fit(dataset, known, settings, pretrained=pretrained, force=force, threads=threads, progress=progress)
+    settings, threads = load_settings(config, preset), threads or usable_cores()
+    with Dataset.open(
+        genome=genome,
+        alignment=alignment,
+        tree=tree,
+        target=target,
+        evidence=evidence,
+        informant_genes=informant_genes,
+        code=settings.code,
+        threads=threads,
+    ) as dataset:
+        model = train_dataset(dataset, genes, settings, pretrained, force, threads, progress)
         return replace(model, trained_from=(*dataset.paths, *input_paths([config, pretrained])))
+
+
+def train_dataset(
+    dataset: Dataset,
+    genes: FilePath | None,
+    settings: Settings,
+    pretrained: FilePath | None,
+    force: bool,
+    threads: int,
+    progress: Progress | None,
+) -> Model:
+    """Train on inputs that are already open. The genetic code is told first, for the file of genes is read by it."""
+    settings = with_genetic_code(settings, dataset, force)
+    known = dataset.read_genes(genes, settings.code) if genes else None
+    return fit(dataset, known, settings, pretrained=pretrained, force=force, threads=threads, progress=progress)
 
 
 def fit(
@@ -105,7 +126,7 @@ def fit(
     threads: int = 1,
     progress: Progress | None = None,
 ) -> Model:
-    """Train on inputs that are already open, or on some spans of them."""
+    """Train on genes that are already read, and on the whole genome or some spans of it."""
     pretrained = pretrained if isinstance(pretrained, Pretrained) else Pretrained.load(pretrained)
     with threadpool_limits(1, "blas"):
         settings = load_settings(settings)

@@ -41,30 +41,28 @@ def train_on(context: TrainingContext, known: Sequence[Example], unannotated: Se
         context = replace(context, tracks=self_training.context.tracks)
         known = self_training.examples[: len(known)]
     completeness = _judged(known, self_training) if known else None
-    complete = bool(completeness and completeness.is_complete)
-    labelled = known if complete and not unannotated else self_training.labelled(closed=len(known) * complete)
+    complete = completeness is not None and completeness.is_complete
+    share = completeness.share if completeness else None
+    labelled = known if complete and not unannotated else self_training.labelled(closed=len(known) if complete else 0)
     fitted, usual, screened = fit_all_sensors(context, labelled, lenient=bool(known) or not context.is_usual)
     if fitted.table == START:
         log.info("there are under %d genes to learn from, so the model is the pretrained one", FEWEST_GENES)
         corrections = list(usual.corrections)
-    elif completeness:
-        fitted, corrections = _supervised(context, fitted, labelled, screened[: len(known)])
-        if not complete:
-            corrections = _blended(usual.corrections, corrections, completeness.share if context.is_usual else 1)
-    elif not context.is_usual:
-        fitted, corrections = _supervised(context, fitted, labelled, screened)
-        corrections = _blended(usual.corrections, corrections, 1)
-    else:
+    elif context.is_usual and not known:
         corrections = _unsupervised(context, fitted, usual, labelled, screened)
-    genes, share = count_genes(known or labelled), completeness and completeness.share
-    return Trained(fitted.final, tuple(corrections), usual.libraries, genes, share)
+    else:
+        fitted, corrections = _supervised(context, fitted, labelled, screened[: len(known)] if known else screened)
+        if not complete:
+            # The usual weights suit only the usual model, so any other has none to fall back on.
+            corrections = _blended(usual.corrections, corrections, share if share and context.is_usual else 1)
+    return Trained(fitted.final, tuple(corrections), usual.libraries, count_genes(known or labelled), share)
 
 
 def _judged(known: Sequence[Example], self_training: SelfTraining) -> Completeness:
     completeness = judge(known, [genes for genes, _ in self_training.first_genes[: len(known)]])
     percent, lacking = 100 * completeness.share, " or ".join(completeness.lacking)
     if completeness.is_complete:
-        log.info("the annotation looks complete (%.0f%%), so what it leaves out counts as intergenic", percent)
+        log.info("where it has genes the annotation looks complete (%.0f%%), so the rest there is intergenic", percent)
     else:
         gaps = f", and next to no {lacking} ones" if lacking else ""
         log.info("the annotation holds about %.0f%% of the genes%s, so the others are predicted", percent, gaps)
@@ -76,9 +74,8 @@ def _supervised(
 ) -> tuple[CrossFit, list[Correction]]:
     """Weights from the examples that were screened. Those with evidence are added to those without."""
     if context.settings.latent_phylogeny and "phylogeny" in fitted.final.families:
-        fitted = fitted.with_sensor(
-            "latent", LatentPhylogeny(cast(Phylogeny, fitted.final.families["phylogeny"]).models, None)
-        )
+        models = cast(Phylogeny, fitted.final.families["phylogeny"]).models
+        fitted = fitted.with_sensor("latent", LatentPhylogeny(models, None))
     usual, examples = usual_weights(context, fitted, labelled), labelled[: len(screened)]
     bare = [example.without(context.tracks) for example in examples]
     without_tracks = screen(context, fitted, usual, bare, lenient=True) if context.tracks else screened

@@ -2,6 +2,7 @@
 
 import inspect
 import logging
+import shutil
 from collections.abc import Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
@@ -30,8 +31,7 @@ from phylocrf.prediction.result import strand_paths
 from phylocrf.predictor import Model
 from phylocrf.report.annotation_page import annotation_page
 from phylocrf.report.verdict import Verdict, judge
-from phylocrf.training import fit
-from phylocrf.training.inputs import with_genetic_code
+from phylocrf.training import train_dataset
 from phylocrf.workflows.aligner import align
 from phylocrf.workflows.cache import Steps, contents, whereabouts
 from phylocrf.workflows.check import check_before_aligning, species_of
@@ -42,6 +42,8 @@ log = logging.getLogger(__name__)
 ALIGNMENT, TREE, MODEL, REPORT = "alignment.maf.gz", "tree.nwk", "trained.model", "report.html"
 GENES, PROTEINS, CDS, CODING = "genes.gff3", "proteins.faa", "cds.fna", "coding.bw"
 TABLE, CHANGES, TRANSPOSONS = "genes.tbl", "changes.tsv", "transposons.gff3"
+WINDOWS = ".phylocrf-windows"
+"""Holds the finished windows while genes are predicted, so that a killed run resumes."""
 PLACES = ("scheduler", "work_dir")
 """The options of prediction that say where it runs, and change no gene."""
 
@@ -147,6 +149,7 @@ def annotate(
             read_genes(given[name])  # A faulty file must not wait for the last step.
         model_file = Path(model or folder / MODEL)
         job = _Job(
+            folder,
             inputs,
             genes,
             settings,
@@ -180,23 +183,9 @@ def annotate(
         steps.run(
             [REPORT],
             [sources, model_file, folder / GENES],
-            partial(job.report, model_file, folder / GENES, options.get("regions")),
+            partial(job.report, model_file, options.get("regions")),
         )
-        return read_genes(folder / GENES, utrs=True)
-
-
-def train_model(
-    dataset: Dataset,
-    genes: FilePath | None,
-    settings: Settings,
-    pretrained: FilePath | None,
-    force: bool,
-    threads: int,
-    progress: Progress | None,
-) -> Model:
-    settings = with_genetic_code(settings, dataset, force)
-    known = dataset.read_genes(genes, settings.code) if genes else None
-    return fit(dataset, known, settings, pretrained=pretrained, force=force, threads=threads, progress=progress)
+        return job.predicted
 
 
 @dataclass(frozen=True)
@@ -220,6 +209,7 @@ class _Inputs:
 class _Job:
     """The steps. Each writes the files that it is given last."""
 
+    folder: Path
     inputs: _Inputs
     genes: FilePath | None
     settings: Settings
@@ -236,6 +226,10 @@ class _Job:
         return self.stack.enter_context(
             Dataset.open(**vars(self.inputs), code=self.settings.code, threads=self.threads)
         )
+
+    @cached_property
+    def predicted(self) -> list[Gene]:
+        return read_genes(self.folder / GENES, utrs=True)
 
     def align(self, informants: Mapping[str, FilePath], target: str, maf: Path) -> None:
         inputs, settings = self.inputs, self.given.settings if self.given else self.settings
@@ -258,12 +252,14 @@ class _Job:
 
     def train(self, pretrained: FilePath | None, repeats: FilePath | None, model: Path) -> None:
         dataset = WithRepeats(self.dataset, repeats) if repeats else self.dataset
-        train_model(dataset, self.genes, self.settings, pretrained, self.force, self.threads, self.progress).save(model)
+        train_dataset(dataset, self.genes, self.settings, pretrained, self.force, self.threads, self.progress).save(
+            model
+        )
 
     def predict(
         self, model: Path, cds: bool, posteriors: bool, options: Mapping[str, Any], gff3: Path, *others: Path
     ) -> None:
-        folder = gff3.parent
+        folder = self.folder
         predict_dataset(
             Model.load(model).borrowed(self.dataset),
             self.dataset,
@@ -271,7 +267,7 @@ class _Job:
             force=self.force,
             threads=self.threads,
             progress=self.progress,
-            **options,
+            **{**options, "work_dir": options.get("work_dir") or folder / WINDOWS},
         ).write(
             [gff3, folder / TABLE] if options.get("locus_tag") else gff3,
             proteins=folder / PROTEINS,
@@ -281,10 +277,11 @@ class _Job:
             cds=folder / CDS if cds else None,
             posteriors=folder / CODING if posteriors else None,
         )
+        shutil.rmtree(folder / WINDOWS, ignore_errors=True)
 
-    def report(self, model_file: Path, gff3: Path, regions: Any, html: Path) -> None:
+    def report(self, model_file: Path, regions: Any, html: Path) -> None:
         dataset, model = self.dataset, Model.load(model_file).borrowed(self.dataset)
-        predicted = read_genes(gff3, utrs=True)
+        predicted = self.predicted
         by_span = sorted(predicted, key=lambda gene: gene.end - gene.start)
         locus = (
             look_at(model, dataset, around(by_span[len(by_span) * 3 // 4], dataset), self.threads) if by_span else None

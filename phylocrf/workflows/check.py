@@ -21,7 +21,7 @@ from phylocrf.prediction.inputs import check_inputs, open_inputs
 from phylocrf.prediction.organelles import nuclear_sequences
 from phylocrf.prediction.suitability import suited
 from phylocrf.predictor import Model
-from phylocrf.training.inputs import open_for_training
+from phylocrf.training.genetic_code import with_genetic_code
 from phylocrf.workflows.cache import store_folder
 
 
@@ -129,7 +129,9 @@ def check(
             return _report(dataset, genes, model.code)
     inputs = {"genome": genome, "alignment": alignment, "tree": tree, "target": target}
     inputs |= {"evidence": evidence, "informant_genes": informant_genes}
-    with open_for_training(load_settings(config), force, **inputs) as (dataset, settings):
+    settings = load_settings(config)
+    with Dataset.open(**inputs, code=settings.code) as dataset:
+        settings = with_genetic_code(settings, dataset, force)
         check_hard_mask(dataset, force)
         nuclear_sequences(dataset, settings.code, force)
         return _report(dataset, genes, settings.code)

@@ -2,6 +2,10 @@ import pytest
 
 import phylocrf
 from phylocrf.errors import InputError
+from phylocrf.genome import windows
+from phylocrf.prediction import workers
+from phylocrf.workflows import annotate as workflow
+from phylocrf.workflows.annotate import WINDOWS
 
 QUICK = {"config": {"preset": "phylohmm"}, "threads": 1}
 
@@ -70,3 +74,24 @@ def test_a_relatives_genes_and_proteins_name_the_genes(small, program, tmp_path)
     assert {"cds.fna", "coding.plus.bw"} < {path.name for path in (tmp_path / "again").iterdir()}
     with pytest.raises(InputError, match="cousin has genes but no genome"):
         phylocrf.annotate(half.genome, output=out, **sources)
+
+
+def test_a_run_that_was_stopped_goes_on_from_its_last_window(small, small_model_file, tmp_path, monkeypatch):
+    def stop_at_the_second(stage, done, total):
+        if done == 2:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(windows, "CORE", 50_000)
+    given = {"model": small_model_file, "threads": 1}
+    expected = phylocrf.annotate(small.test.genome, output=tmp_path / "whole", **given)
+    with pytest.raises(KeyboardInterrupt):
+        phylocrf.annotate(small.test.genome, output=tmp_path, progress=stop_at_the_second, **given)
+    assert len(list(tmp_path.glob(f"{WINDOWS}/*/*"))) >= 2
+    assert not (tmp_path / "genes.gff3").exists()
+
+    starts, parse = [], workers.parse_region
+    monkeypatch.setattr(workers, "parse_region", lambda *given: starts.append(given[2].spans[0].start) or parse(*given))
+    monkeypatch.setattr(workflow._Job, "report", lambda *given: given[-1].touch())
+    assert phylocrf.annotate(small.test.genome, output=tmp_path, **given) == expected
+    assert starts and 0 not in starts
+    assert not (tmp_path / WINDOWS).exists()

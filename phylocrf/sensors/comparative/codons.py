@@ -124,7 +124,7 @@ def _find_changes(codons: np.ndarray, outwards: np.ndarray, positions: np.ndarra
         for event in range(first, count):
             at = positions[event]
             changes[event] = NO_CODON * (target[at] if nearest[at] == NO_CODON else nearest[at]) + informant[at]
-    return count
+    return int(count)
 
 
 @kernel

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from phylocrf.compiled import kernel
+
 # Twice the units or the epochs gained nothing on folds.
 _HIDDEN, _EPOCHS, _FEWEST_STEPS, _BATCH, _RATE = 32, 6, 300, 128, 3e-3
 _INPUT_DROPOUT, _HIDDEN_DROPOUT = 0.1, 0.2
@@ -103,8 +105,17 @@ class _Adam:
         for array, gradient, momentum, square in zip(
             self.parameters, gradients, self._momenta, self._squares, strict=True
         ):
-            if array.ndim == 2:
-                gradient += self._decay * array
-            momentum += 0.1 * (gradient - momentum)
-            square += 0.01 * (gradient * gradient - square)
-            array -= rate * momentum / (np.sqrt(square) + 1e-7)
+            decay = self._decay if array.ndim == 2 else 0.0
+            _update(array.ravel(), gradient.ravel(), momentum.ravel(), square.ravel(), decay, rate)
+
+
+@kernel
+def _update(
+    values: np.ndarray, gradients: np.ndarray, momenta: np.ndarray, squares: np.ndarray, decay: float, rate: float
+) -> None:
+    """One step of Adam on float32 vectors, in place."""
+    for i in range(len(values)):
+        gradient = gradients[i] + np.float32(decay) * values[i]
+        momenta[i] += np.float32(0.1) * (gradient - momenta[i])
+        squares[i] += np.float32(0.01) * (gradient * gradient - squares[i])
+        values[i] -= np.float32(rate) * momenta[i] / (np.sqrt(squares[i]) + np.float32(1e-7))

@@ -54,14 +54,13 @@ def first_sensors(context: TrainingContext) -> CrossFit:
 
 def fit_sensors(context: TrainingContext, examples: Sequence[Example]) -> CrossFit:
     """All but the site networks."""
-    chosen = _chosen(context, examples)
+    chosen, settings = _chosen(context, examples), context.settings
     if context.uses_network and count_genes(examples) < FEWEST_GENES:
         fitted = first_sensors(context)
         chosen = {name: choice for name, choice in chosen.items() if issubclass(choice[0], TrackSensor)}
     else:
-        sensors = Sensors(
-            context.code, context.relatives, {"lengths": fit_lengths(examples, context.settings.uses("lengths"))}
-        )
+        lengths = fit_lengths(examples, settings.uses("lengths"))
+        sensors = Sensors(context.code, context.relatives, {"lengths": lengths})
         fitted = CrossFit(sensors, (sensors,) * FOLDS, GENOME if context.uses_network else GENOME_WITHOUT_NETWORK)
         if context.uses_network:
             fitted = fitted.with_sensor("pretrained", context.pretrained.network)
@@ -75,20 +74,22 @@ def fit_sensors(context: TrainingContext, examples: Sequence[Example]) -> CrossF
             if needs in {"", *example.block.inputs}
         }
 
-    tallies, settings = list(context.each("counting", tally, examples)), context.settings
-    options = FitOptions(
-        context.code, context.relatives, settings.substitution_model, settings.rates, settings.generative
-    )
-    for name, (family, needs) in chosen.items():
+    def fit(name: str) -> tuple[Sensor, list[Sensor]]:
+        family, needs = chosen[name]
+        options = FitOptions(
+            context.code, context.relatives, settings.substitution_model, settings.rates, settings.generative, needs
+        )
         folded = [
             (example.block.fold, counts)
             for example, by_name in zip(examples, tallies, strict=True)
             for counts in by_name.get(name, ())
         ]
-        options = replace(options, track=needs)
         final = family.fit([counts for _, counts in folded], options)
         without = ([counts for other, counts in folded if other != fold] for fold in range(FOLDS))
-        held_out = [family.fit(rest, options) if family.cross_fitted and rest else final for rest in without]
+        return final, [family.fit(rest, options) if family.cross_fitted and rest else final for rest in without]
+
+    tallies = list(context.each("counting", tally, examples))
+    for name, (final, held_out) in zip(chosen, context.each("fitting sensors", fit, list(chosen)), strict=True):
         fitted = fitted.with_sensor(name, final, held_out)
     return fitted
 

@@ -17,13 +17,15 @@ _REACHING = (0.3, 0.9)  # the share of exons that it shows, from none of that we
 
 def genome_traits(sensors: Sensors, examples: Sequence[Example]) -> dict[str, float]:
     _, _, in_introns = sensors.lengths.rates
-    blocks = (example.block for example in examples)
-    bases = sum(np.bincount(block.dataset.bases(span), minlength=N + 1) for block in blocks for span in block.spans)
+    strong = known = 0
+    for bases in (example.block.dataset.bases(span) for example in examples for span in example.block.spans):
+        strong += int(np.count_nonzero((bases == C) | (bases == G)))
+        known += int(np.count_nonzero(bases != N))
     return {
         "constant": 1.0,
         "introns": float(-np.log(in_introns) - 6) / 1.5,
         "spacing": _spacing(sensors) / 1.3,
-        "gc": (np.take(bases, (C, G)).sum() / max(np.take(bases, range(N)).sum(), 1) - 0.43) / 0.12,
+        "gc": (strong / max(known, 1) - 0.43) / 0.12,
         "genes": np.log(max(count_genes(examples), 1) / 600) / 1.2,
     }
 

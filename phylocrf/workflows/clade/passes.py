@@ -23,8 +23,8 @@ from phylocrf.parallel import Progress
 from phylocrf.phylogeny.tree import Tree
 from phylocrf.prediction import Prediction, predict_dataset
 from phylocrf.predictor import Model
-from phylocrf.training.inputs import with_genetic_code
-from phylocrf.workflows.annotate import train_model
+from phylocrf.training import train_dataset
+from phylocrf.training.genetic_code import with_genetic_code
 from phylocrf.workflows.clade.adapting import adapted, with_predictions
 from phylocrf.workflows.clade.members import Member
 
@@ -54,7 +54,9 @@ class Passes:
             settings = with_genetic_code(settings, bare, self.force)
         genes = self.members[name].genes
         with self._dataset(name, settings.code) as dataset:
-            train_model(dataset, genes, settings, self.pretrained, self.force, self.threads, self.progress).save(model)
+            train_dataset(dataset, genes, settings, self.pretrained, self.force, self.threads, self.progress).save(
+                model
+            )
 
     def first(self, name: str, trained: Path, options: Mapping[str, Any], gff3: Path) -> None:
         with self._adapted(name, trained) as (model, dataset):

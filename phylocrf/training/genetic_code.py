@@ -1,9 +1,6 @@
-"""Opening the inputs of training, under the genetic code that the genome shows."""
+"""The genetic code to train under: the one that is set, unless the genome contradicts it, or else the genome's."""
 
 import logging
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any
 
 from msgspec.structs import replace
 
@@ -12,13 +9,6 @@ from phylocrf.dataset import Dataset
 from phylocrf.prediction.stop_codons import check_genetic_code, genetic_code_of
 
 log = logging.getLogger(__name__)
-
-
-@contextmanager
-def open_for_training(settings: Settings, force: bool, **inputs: Any) -> Iterator[tuple[Dataset, Settings]]:
-    """The dataset, and the settings with their genetic code. `inputs` are those of `Dataset.open`."""
-    with Dataset.open(**inputs, code=settings.code) as dataset:
-        yield dataset, with_genetic_code(settings, dataset, force)
 
 
 def with_genetic_code(settings: Settings, dataset: Dataset, force: bool) -> Settings:
