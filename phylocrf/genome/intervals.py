@@ -1,9 +1,10 @@
 """Merging intervals, and turning intervals with values into one value for each base and back."""
 
 import hashlib
+from array import array
 from bisect import bisect_left, bisect_right
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from itertools import groupby
 
 import numpy as np
 
@@ -28,8 +29,10 @@ class Cover:
     """Some of a genome's bases, given as spans that may overlap."""
 
     def __init__(self, spans: Iterable[Span]) -> None:
-        by_sequence = groupby(merged(sorted(spans)), lambda span: span.sequence)
-        self.intervals = {name: np.array([span[1:] for span in some], np.int64) for name, some in by_sequence}
+        ends: dict[str, array[int]] = defaultdict(lambda: array("q"))  # A mammal has millions of repeats.
+        for sequence, start, end in spans:
+            ends[sequence].extend((start, end))
+        self.intervals = {name: _union(np.reshape(ends[name], (-1, 2))) for name in sorted(ends)}
 
     def within(self, span: Span) -> np.ndarray:
         """Whether each base of the span is covered."""
@@ -54,6 +57,13 @@ class Cover:
 def ranges(firsts: np.ndarray, counts: np.ndarray) -> np.ndarray:
     """So many consecutive numbers from each first one, all in one array."""
     return np.repeat(firsts - np.cumsum(counts) + counts, counts) + np.arange(counts.sum())
+
+
+def _union(intervals: np.ndarray) -> np.ndarray:
+    """(intervals, 2): in order, and none touches another."""
+    starts, ends = np.sort(intervals, axis=0).T
+    opens = np.append(True, starts[1:] > ends[:-1])
+    return np.column_stack([starts[opens], ends[np.roll(opens, -1)]])
 
 
 def paint_sum(length: int, starts: np.ndarray, ends: np.ndarray, values: np.ndarray | None = None) -> np.ndarray:

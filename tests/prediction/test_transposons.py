@@ -23,6 +23,13 @@ score   div. del. ins.  sequence  begin end   (left)   repeat    class/family be
 """
 GFF = "##gff-version 3\nc\tEDTA\tGypsy_LTR_retrotransposon\t11\t40\t.\t-\t.\tID=a\n"
 GFF += "c\tx\trepeat_region\t51\t60\t.\t.\t.\tID=rDNA\n"
+# RepeatMasker's own GFF, with and without a class; then EDTA's of satellites, and with a score for a phase
+GFF2 = 'c\tRepeatMasker\tsimilarity\t11\t40\t 9.2\t-\t.\tTarget "Motif:Gypsy-1_LTR" 1 30\n'
+GFF2 += 'c\tRepeatMasker\tdispersed_repeat\t51\t60\t10.0\t+\t.\tID=2;Target "Motif:(CA)n" 1 10\n'
+SCORED = "c\tRepeatMasker\tLTR/Gypsy\t11\t40\t1.3\t-\t463\tTE_1_INT\n"
+SCORED += "c\tEDTA\tsatellite_DNA\t51\t60\t15\t+\t.\tID=a;Classification=Satellite\n"
+UCSC = "#bin\tswScore\n585\t463\t13\t6\t17\tc\t10\t40\t-60\t-\tGypsy-1\tLTR\tGypsy\t0\t463\t1\t1\n"
+UCSC += "585\t15\t100\t0\t0\tc\t50\t60\t-40\t+\t(CA)n\tSimple_repeat\tSimple_repeat\t1\t10\t0\t2\n"
 BED = "c\t10\t40\tGypsy-1#LTR/Gypsy\nc\t50\t60\n"
 
 
@@ -60,7 +67,7 @@ def test_a_true_gene_that_is_joined_to_a_transposon_stays():
         assert (Transposons(CODE, True, None).reasons([joined]) == [""]) == stays
 
 
-@pytest.mark.parametrize("text", [OUT, GFF, BED])
+@pytest.mark.parametrize("text", [OUT, GFF, GFF2, SCORED, UCSC, BED])
 def test_each_format_gives_the_mask_and_the_classes(text, tmp_path):
     (path := tmp_path / "repeats").write_text(text)
     assert list(read_repeats(Source(path))) == [(("c", 10, 40), True), (("c", 50, 60), False)]
