@@ -28,11 +28,12 @@ from phylocrf.genome.overlaps import coding_cover, overlaps
 from phylocrf.genome.region import Span
 
 _FILTER = ["Set aside", "True genes lost, % (at most 0.5)", "Gene F1", "Unfiltered"]
+_OTHERS = [f"{figure}, {run}" for run in ("with --keep", "filtered afterwards") for figure in ("F1", "Exact", "Missed")]
 
 
 def finishing(bench: Bench) -> None:
     """Each model trains itself on a set's test genome, with its reads where it has any."""
-    header = ["Set", *_FILTER, "Kept rows changed", "Overlaps", "F1 of the others", "Without --keep"]
+    header = ["Set", *_FILTER, "Kept rows changed", "Overlaps", *_OTHERS]
     table("Finishing", [*header, "IDs changed", "Validator's errors"], (_row(bench, name) for name in bench.sets))
 
 
@@ -54,10 +55,16 @@ def _row(bench: Bench, name: str) -> Row:
     again = model.predict(**inputs, previous=gff3, prefix="other")
     return [
         *(name, *_filtered(plain, true), len(changed), sum(_share(gene, coding) > 0 for gene in new)),
-        *(phylocrf.evaluate(others, genes).gene.f1 for genes in (new, beside)),
+        *_accuracy(others, new),
+        *_accuracy(others, beside),
         sum(one.name != other.name for one, other in zip(plain, again, strict=True)),
         _errors(genome, gff3.with_suffix(".tbl")),
     ]
+
+
+def _accuracy(true: list[Gene], genes: list[Gene]) -> Row:
+    counts = phylocrf.evaluate(true, genes).gene
+    return [counts.f1, round(counts.recall * counts.reference / 100), int((~are_met(true, genes)).sum())]
 
 
 def _filtered(prediction: phylocrf.Prediction, true: list[Gene]) -> Row:

@@ -19,6 +19,8 @@ from phylocrf.genome.genes import Gene, Transcript
 from phylocrf.genome.genetic_code import STANDARD_CODE
 from phylocrf.genome.region import A, Span, reverse_complement
 from phylocrf.genome.rules import coding_bases
+from phylocrf.prediction.kept import Kept
+from phylocrf.prediction.pseudogenes import Pseudogenes
 from phylocrf.prediction.window_calls import coded, spelled, translated
 
 _KINDS = {
@@ -73,7 +75,7 @@ def _drifted(bases: np.ndarray, divergence: float, random: np.random.Generator) 
 
 
 def _copy(kind: str, parent: Transcript, dataset: Dataset, random: np.random.Generator) -> Copy:
-    """The parent's flanks stand for its UTRs, half of which end too far away for the tail to be seen."""
+    """The parent's flanks stand for its UTRs. A working copy has a tail too, and flanks that drift freely."""
     least, most, works = _KINDS[kind]
     divergence, length = random.uniform(least, most), dataset.lengths[parent.sequence]
     left, middle, right = (
@@ -136,12 +138,22 @@ def _rows(copies: list[Gene], prediction: phylocrf.Prediction) -> Iterator[Row]:
         yield [kind, len(some), int((stays | met).sum()), int((met & ~stays).sum())]
 
 
+def _annotated(corpus: Path) -> Iterator[Row]:
+    """The rules are applied to each species' annotated genes, as if those had been predicted."""
+    for folder in sorted(path.parent for path in corpus.glob("*/genes.gff3.gz")):
+        with Dataset.open(genome=folder / "genome.fa.gz") as dataset:
+            calls = Kept.read(folder / "genes.gff3.gz", dataset, STANDARD_CODE).calls
+            reasons = Pseudogenes(calls, dataset.genome, STANDARD_CODE).reasons(calls)
+        yield [folder.name, len(calls), sum(map(bool, reasons))]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks.pseudogenes", description=__doc__)
     parser.add_argument("--data", type=Path, required=True, metavar="DIR", help="the folder that holds the sets")
-    folder = parser.parse_args().data / "corpus" / "Homo_sapiens"
+    corpus = parser.parse_args().data / "corpus"
+    table("Annotated genes", ["Species", "Genes", "Taken for pseudogenes"], _annotated(corpus))
     with tempfile.TemporaryDirectory() as scratch:
-        copies = simulate(folder, genome := Path(scratch, "genome.fa"), count=1200, seed=1)
+        copies = simulate(corpus / "Homo_sapiens", genome := Path(scratch, "genome.fa"), count=1200, seed=1)
         prediction = phylocrf.train(genome=genome, threads=1).predict(genome, threads=1)
     table("Simulated copies", ["Kind and identity", "Copies", "Predicted", "Set aside"], _rows(copies, prediction))
 

@@ -65,6 +65,7 @@ def test_a_working_retrogene_stays_even_with_its_tail(reason):
 def test_a_copy_too_young_to_tell_goes_by_its_tail(reason):
     assert not reason([CODING])
     assert reason([CODING], after=TAIL).endswith("with a poly-A tail")
+    assert not reason([CODING], after=TAIL + "TTA" * 300)
 
 
 def test_a_stop_before_the_parents_is_a_broken_frame(reason):

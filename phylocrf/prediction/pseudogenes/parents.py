@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from phylocrf.genome.genes import Transcript
+from phylocrf.genome.intervals import ranges
 from phylocrf.genome.region import N
 from phylocrf.genome.words import sampled_words
 from phylocrf.prediction.window_calls import Call, coded
@@ -52,7 +53,8 @@ class Parents:
         order = np.argsort(diagonals, kind="stable")
         numbers, places, positions = numbers[order], places[order], positions[order]
         bands = np.flatnonzero(np.diff(diagonals[order], prepend=-1 << _LOW_BITS) > _BAND)
-        ends = np.minimum.reduceat(places, bands), np.maximum.reduceat(places, bands) + _WORD - 1
+        middles = places + _WORD // 2  # A word's last few bases may reach over a junction by chance.
+        ends = np.minimum.reduceat(middles, bands), np.maximum.reduceat(middles, bands)
         first, last = np.searchsorted(self._exon_ends, ends, "right")
         sizes = np.diff(bands, append=len(places))
         good = np.flatnonzero((last - first >= FEWEST_INTRONS) & (sizes >= _FEWEST_HITS))
@@ -74,6 +76,5 @@ class Parents:
         is_new = np.diff(words << _LOW_BITS | numbers, prepend=-1, append=-1) != 0
         first, last = np.searchsorted(self._keys, [words << _LOW_BITS, (words + 1 << _LOW_BITS) - 1])
         counts = (last - first) * ((last - first <= _MOST_PLACES) & is_new[1:] & is_new[:-1])
-        hits = np.repeat(first - np.cumsum(counts) + counts, counts) + np.arange(counts.sum())
-        places = self._keys[hits] & (1 << _LOW_BITS) - 1
+        places = self._keys[ranges(first, counts)] & (1 << _LOW_BITS) - 1
         return np.repeat(numbers, counts), places, np.repeat(positions - starts[numbers], counts)

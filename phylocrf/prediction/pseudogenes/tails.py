@@ -6,6 +6,7 @@ REACH = 1200
 """Bases from the stop codon within which a tail is sought. Further on, most are those of neighbouring repeats."""
 
 _TAIL = re.compile("A[AT]TAAA.{8,30}?A{8,}")  # the polyadenylation signal, and the tail at its usual distance
+_MOST_WEAK = 0.68  # where more of the bases are A or T, as in Dictyostelium, most genes have such a run
 _LEADER = 300  # bases before the start codon, for the 5' UTR
 _SLACK = 25  # the duplication begins within so many bases of the tail, whose end has often mutated
 _SHORTEST, _LONGEST = 12, 24  # shorter repeats are chance, and longer ones a tandem duplication
@@ -13,8 +14,10 @@ _FEWEST_TRIPLETS = 9  # with fewer kinds of triplet, a word is simple sequence
 
 
 def tail_end(downstream: str) -> int | None:
-    found = _TAIL.search(downstream, 0, REACH)
-    return found and found.end()
+    """Where the first poly-A tail ends, if there is one."""
+    near = downstream[:REACH]
+    found = _TAIL.search(near) if near.count("A") + near.count("T") <= _MOST_WEAK * len(near) else None
+    return found.end() if found else None
 
 
 def has_target_site_duplication(upstream: str, downstream: str) -> bool:
