@@ -29,11 +29,10 @@ from phylocrf.formats.evidence.records import (
 )
 from phylocrf.formats.files import FilePath, Source, split_name
 from phylocrf.formats.genes import bed
-from phylocrf.formats.genes.gff3 import Frameshifted, phases
 from phylocrf.formats.genes.read import parse_genes
 from phylocrf.formats.proteins import holds_proteins
 from phylocrf.formats.reads import holds_reads
-from phylocrf.genome.genes import Transcript
+from phylocrf.genome.genes import Frameshifted, Transcript, phases
 from phylocrf.genome.genetic_code import GeneticCode
 from phylocrf.genome.homologs import INFORMANT_GENES, PROTEINS
 from phylocrf.genome.region import ALIGNMENT, LEVELS, MASK, RECORD, Hint

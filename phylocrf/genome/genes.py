@@ -1,6 +1,6 @@
 """Genes and their coding transcripts. Coordinates are 0-based and half-open, on the plus strand."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -95,6 +95,13 @@ class Transcript:
         return replace(self, utrs=(*left, *right))
 
 
+@dataclass(frozen=True)
+class Frameshifted(Transcript):
+    """A transcript whose phases do not follow from the lengths of its exons."""
+
+    stated_phases: tuple[int, ...] = ()
+
+
 class Counterpart(NamedTuple):
     """A relative's gene, or a protein."""
 
@@ -138,3 +145,20 @@ class Gene:
         """From end to end, with the UTRs."""
         starts, ends = zip(*(transcript.extent for transcript in self.transcripts), strict=True)
         return min(starts), max(ends)
+
+
+def named_transcripts(gene: Gene) -> Iterator[tuple[str, Transcript]]:
+    """A transcript that has no name, or has its gene's, is named GENE.t1 and so on."""
+    for number, transcript in enumerate(gene.transcripts, 1):
+        yield transcript.name if transcript.name not in ("", gene.name) else f"{gene.name}.t{number}", transcript
+
+
+def phases(transcript: Transcript) -> list[int]:
+    """Of each exon, left to right."""
+    if isinstance(transcript, Frameshifted):
+        return list(transcript.stated_phases)
+    step = 1 if transcript.strand == "+" else -1
+    result = [transcript.phase]
+    for start, end in transcript.exons[::step][:-1]:
+        result.append((result[-1] - (end - start)) % 3)
+    return result[::step]

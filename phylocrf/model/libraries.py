@@ -8,8 +8,7 @@ from itertools import product
 import numpy as np
 
 from phylocrf.formats.evidence.records import GENES
-from phylocrf.formats.genes.gff3 import phases
-from phylocrf.genome.genes import Gene, Transcript
+from phylocrf.genome.genes import Gene, Transcript, phases
 from phylocrf.genome.homologs import HOMOLOGY, PROTEINS
 from phylocrf.genome.intervals import are_held, interval_keys
 from phylocrf.genome.region import Hint, Region

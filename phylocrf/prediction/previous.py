@@ -11,10 +11,9 @@ from phylocrf.dataset.names import unknown_sequences
 from phylocrf.errors import InputError
 from phylocrf.formats.files import FilePath, Source
 from phylocrf.formats.genes.differences import Difference, write_tsv
-from phylocrf.formats.genes.gff3 import named_transcripts
 from phylocrf.formats.genes.identifiers import read_identifiers
 from phylocrf.formats.genes.read import parse_genes
-from phylocrf.genome.genes import Gene, Transcript
+from phylocrf.genome.genes import Gene, Transcript, named_transcripts
 from phylocrf.genome.overlaps import bases_covered, overlaps
 
 KEPT, CHANGED, SPLIT, MERGED, ADDED, DROPPED = FATES = ("kept", "changed", "split", "merged", "added", "dropped")

@@ -12,7 +12,7 @@ from phylocrf.predictor import Model
 from phylocrf.report.locus import Locus, draw_locus
 from phylocrf.report.page import render
 from phylocrf.report.style import BLUE, GREEN, GREY, WIDTH, styled
-from phylocrf.report.verdict import Verdict
+from phylocrf.report.verdict import Verdict, intron_support
 
 _MOST_EXONS = 20
 
@@ -30,7 +30,7 @@ def annotation_page(
 ) -> str:
     """`informants` gives each one's coverage and identity, and `sources` the genes that have a homolog in each."""
     best = [gene.transcripts[0] for gene in genes]
-    judged = [(t.supported_introns, len(t.introns)) for t in best if t.introns and t.supported_introns is not None]
+    judged = intron_support(best)
     support = {
         "Introns with a supporting junction": (sum(held for held, _ in judged), sum(count for _, count in judged)),
         "Spliced genes with every intron supported": (sum(held == count for held, count in judged), len(judged)),

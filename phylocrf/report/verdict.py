@@ -66,10 +66,16 @@ def _figures(best: Sequence[Transcript], bases: int) -> dict[str, float]:
     return dict(zip(_CORPUS, values, strict=False))
 
 
+def intron_support(best: Sequence[Transcript]) -> list[tuple[int, int]]:
+    """Of each spliced transcript that had evidence: how many introns that holds, and of how many."""
+    spliced = (one for one in best if one.introns)
+    return [(one.supported_introns, len(one.introns)) for one in spliced if one.supported_introns is not None]
+
+
 def _support(best: Sequence[Transcript], homologous: int | None) -> str:
     parts = [] if homologous is None else [f"{homologous / len(best):.0%} of the genes have a homolog."]
-    if judged := [one for one in best if one.introns and one.supported_introns is not None]:
-        share = fmean(one.supported_introns == len(one.introns) for one in judged)
+    if judged := intron_support(best):
+        share = fmean(held == count for held, count in judged)
         parts.append(f"The evidence holds every intron of {share:.0%} of the spliced genes.")
     return " ".join(parts) or "No evidence was given that could support a gene."
 

@@ -10,8 +10,7 @@ import numpy as np
 from phylocrf.dataset.genome import Genome
 from phylocrf.dataset.homology.runs import Runs
 from phylocrf.dataset.store import ROW_LENGTH
-from phylocrf.formats.genes.gff3 import phases
-from phylocrf.genome.genes import Gene, Transcript
+from phylocrf.genome.genes import Gene, Transcript, phases
 from phylocrf.genome.homologs import Homolog, Origin, Part
 from phylocrf.genome.region import Hint
 

@@ -11,8 +11,7 @@ import numpy as np
 from phylocrf.dataset.genome import Genome
 from phylocrf.dataset.track import Track
 from phylocrf.formats.evidence.records import STRANDS
-from phylocrf.formats.genes.gff3 import phases
-from phylocrf.genome.genes import Transcript
+from phylocrf.genome.genes import Transcript, phases
 from phylocrf.genome.genetic_code import GeneticCode, read_codons
 from phylocrf.genome.homologs import HOMOLOG_RECORD, PROTEINS, Homolog, Origin
 from phylocrf.genome.region import Hint, N, Span, reverse_complement

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 
 from phylocrf.errors import InputError
 from phylocrf.formats.files import Source
-from phylocrf.formats.genes.gff3 import escape, named_transcripts
+from phylocrf.formats.genes.gff3 import escape
 from phylocrf.formats.tables import MAX_COORDINATE, columns, coordinate, integers, is_data
-from phylocrf.genome.genes import Gene, Interval, Transcript
+from phylocrf.genome.genes import Gene, Interval, Transcript, named_transcripts
 
 ROW = "a BED12 row: 12 columns, ending in the lists of block sizes and starts"
 

@@ -19,9 +19,8 @@ from phylocrf.formats.genes.gff import (
     repeated_ids,
     split_values,
 )
-from phylocrf.formats.genes.gff3 import Frameshifted, phases
 from phylocrf.formats.genes.titles import KEYS, Title, joined, title_of
-from phylocrf.genome.genes import Interval, Transcript
+from phylocrf.genome.genes import Frameshifted, Interval, Transcript, phases
 
 _SNAP_EXONS = frozenset({"Einit", "Eterm", "Esngl"})
 CODING_TYPES = frozenset({"CDS", "cds", "coding_exon"}) | _SNAP_EXONS

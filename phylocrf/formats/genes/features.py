@@ -9,11 +9,10 @@ from itertools import groupby, pairwise
 from typing import NamedTuple
 
 from phylocrf.errors import InputError
-from phylocrf.formats.genes.gff3 import named_transcripts
 from phylocrf.formats.genes.locations import Coding, Location, covering, locate
 from phylocrf.formats.genes.locus_tags import LocusTags, check_prefix
 from phylocrf.formats.genes.products import HYPOTHETICAL, gene_symbol, product_name
-from phylocrf.genome.genes import Gene
+from phylocrf.genome.genes import Gene, named_transcripts
 from phylocrf.genome.genetic_code import GeneticCode
 from phylocrf.genome.region import Span
 

@@ -3,9 +3,9 @@
 import logging
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
-from phylocrf.genome.genes import Counterpart, Gene, Interval, Transcript
+from phylocrf.genome.genes import Counterpart, Gene, Interval, Transcript, named_transcripts, phases
 
 log = logging.getLogger(__name__)
 
@@ -17,13 +17,6 @@ _UNSAFE = re.compile(r"[^\w.:^*$@!+?|-]")
 _UNSAFE_IN_TEXT = re.compile(r'[^\S ]|[\x00-\x1f\x7f%;=&,"]')
 _UNSAFE_IN_SEQUENCE = re.compile(r"^[#>]|[\s\x00-\x1f\x7f%]")
 """Few programs undo escapes in the first column, so names like HG002#1#chr1 and Sc1;HRSCAF=23 are left as they are."""
-
-
-@dataclass(frozen=True)
-class Frameshifted(Transcript):
-    """A transcript whose phases do not follow from the lengths of its exons."""
-
-    stated_phases: tuple[int, ...] = ()
 
 
 def escape(name: str, unsafe: re.Pattern[str] = _UNSAFE) -> str:
@@ -93,23 +86,6 @@ def utr_rows(transcript: Transcript) -> Iterator[tuple[str, Interval]]:
             "five_prime_UTR" if (part[0] < transcript.start) == (transcript.strand == "+") else "three_prime_UTR",
             part,
         )
-
-
-def named_transcripts(gene: Gene) -> Iterator[tuple[str, Transcript]]:
-    """A transcript that has no name, or has its gene's, is named GENE.t1 and so on."""
-    for number, transcript in enumerate(gene.transcripts, 1):
-        yield transcript.name if transcript.name not in ("", gene.name) else f"{gene.name}.t{number}", transcript
-
-
-def phases(transcript: Transcript) -> list[int]:
-    """Of each exon, left to right."""
-    if isinstance(transcript, Frameshifted):
-        return list(transcript.stated_phases)
-    step = 1 if transcript.strand == "+" else -1
-    result = [transcript.phase]
-    for start, end in transcript.exons[::step][:-1]:
-        result.append((result[-1] - (end - start)) % 3)
-    return result[::step]
 
 
 def format_row(

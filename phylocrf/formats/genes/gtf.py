@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Mapping
 
-from phylocrf.formats.genes.gff3 import escape, format_row, homology, named_transcripts, phases, support, utr_rows
-from phylocrf.genome.genes import Gene, Interval, Transcript
+from phylocrf.formats.genes.gff3 import escape, format_row, homology, support, utr_rows
+from phylocrf.genome.genes import Gene, Interval, Transcript, named_transcripts, phases
 
 
 def format_gene(gene: Gene) -> str:

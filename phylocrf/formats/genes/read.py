@@ -8,6 +8,7 @@ from phylocrf.formats.files import FilePath, Source
 from phylocrf.formats.genes import bed, cds_rows, insdc
 from phylocrf.formats.genes.titles import Title, joined
 from phylocrf.genome.genes import Gene, Interval, Transcript
+from phylocrf.genome.overlaps import meet
 
 log = logging.getLogger(__name__)
 
@@ -71,4 +72,4 @@ def _reaches(left: Transcript, right: Transcript) -> bool:
 
 
 def _share_bases(one: Transcript, other: Transcript) -> bool:
-    return any(a[0] < b[1] and b[0] < a[1] for a in one.exons for b in other.exons)
+    return any(meet(a, b) for a in one.exons for b in other.exons)

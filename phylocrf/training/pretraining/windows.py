@@ -8,8 +8,7 @@ from typing import Self
 import numpy as np
 
 from phylocrf.dataset import Dataset
-from phylocrf.formats.genes.gff3 import phases
-from phylocrf.genome.genes import Gene, Transcript
+from phylocrf.genome.genes import Gene, Transcript, phases
 from phylocrf.genome.genetic_code import NO_CODON, GeneticCode, read_codons
 from phylocrf.genome.region import SPACER, N, Span, reverse_complement
 from phylocrf.sensors.sequence.unet import CELL, OUTPUTS, STATES, signal_kinds
