@@ -27,7 +27,7 @@ class Comparison(NamedTuple):
     lost_introns: int
     kept_introns: int
     stops: int
-    """In the copy, read through from the parent's frame. Nearly every frameshift leads to one."""
+    """In the copy, read through in the parent's frame. Nearly every frameshift leads to one."""
     changed_codons: int
     changed_amino_acids: int
 
@@ -38,24 +38,42 @@ def compare(match: Match, copy: np.ndarray, code: GeneticCode) -> Comparison:
     partners = _partners(match, copy)
     is_same = (partners >= 0) & (copy[partners] == parent)
     start, end = int(partners[partners >= 0][0]), int(partners.max()) + 1
+    firsts = np.arange(transcript.phase, len(parent) - 2, 3)
+    firsts = firsts[(partners[firsts] >= 0) & (partners[firsts + 2] == partners[firsts] + 2)]
+    codons = read_codons(copy)
+    return Comparison(
+        (start, end),
+        is_same.sum() / (end - start),
+        *_introns(np.cumsum(transcript.exon_lengths)[:-1], partners, is_same),
+        _stops(code.is_stop[codons], partners[firsts]),
+        *_changes(np.array([read_codons(parent)[firsts], codons[partners[firsts]]]), code),
+    )
 
+
+def _introns(junctions: np.ndarray, partners: np.ndarray, is_same: np.ndarray) -> tuple[int, int]:
+    """At how many of the parent's junctions the copy goes straight on, and at how many it has an intron."""
     lost = kept = 0
-    for junction in np.cumsum(transcript.exon_lengths)[:-1]:
+    for junction in junctions:
         around = slice(max(junction - _SIDE, 0), junction + _SIDE)
         if (np.diff(partners[around][partners[around] >= 0]) > _INTRON).any():
             kept += 1
         elif is_same[around].sum() >= _ALIKE * 2 * _SIDE:
             lost += 1
+    return lost, kept
 
-    firsts = np.arange(transcript.phase, len(parent) - 2, 3)
-    firsts = firsts[(partners[firsts] >= 0) & (partners[firsts + 2] == partners[firsts] + 2)]
-    codons = read_codons(copy)
-    pairs = np.array([read_codons(parent)[firsts], codons[partners[firsts]]])
+
+def _stops(is_stop: np.ndarray, codons: np.ndarray) -> int:
+    """Among the copy's aligned `codons`. The frame is taken from the middle, for a parent's ends may be wrong."""
+    inner, count = codons[_EDGE:-_EDGE], 0
+    for exon in filter(len, np.split(inner, 1 + np.flatnonzero(np.diff(inner) > _INTRON))):
+        count += is_stop[exon[0] + (exon[len(exon) // 2] - exon[0]) % 3 : exon[-1] + 1 : 3].sum()
+    return int(count)
+
+
+def _changes(pairs: np.ndarray, code: GeneticCode) -> tuple[int, int]:
+    """Of (2, pairs) codons: how many differ, and how many in their amino acid."""
     old, new = np.array(list(code.amino_acids))[pairs[:, (pairs[0] != pairs[1]) & (pairs != NO_CODON).all(axis=0)]]
-    inner = partners[firsts][_EDGE:-_EDGE]
-    exons = np.split(inner, 1 + np.flatnonzero(np.diff(inner) > _INTRON))
-    stops = sum(int(code.is_stop[codons[exon[0] : exon[-1] + 1 : 3]].sum()) for exon in exons if len(exon))
-    return Comparison((start, end), is_same.sum() / (end - start), lost, kept, stops, len(old), int(np.sum(old != new)))
+    return len(old), int(np.sum(old != new))
 
 
 def _partners(match: Match, copy: np.ndarray) -> np.ndarray:
