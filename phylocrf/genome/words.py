@@ -14,7 +14,7 @@ def sampled_words(bases: np.ndarray, length: int = _LENGTH, one_in: int = _ONE_I
 
     A word and its reverse complement have one number, and a word with an unknown base has none.
     """
-    positions, words = np.empty((2, len(bases)), np.int64)  # Only the pages that are filled take up memory.
+    positions, words = np.empty((2, len(bases)), np.int64)
     count = _sample(bases, length, one_in, positions, words)
     return positions[:count].copy(), words[:count].copy()
 

@@ -1,5 +1,6 @@
 """Taking the genes of transposons, and processed pseudogenes, out of a prediction."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import NamedTuple
@@ -13,6 +14,8 @@ from phylocrf.prediction.pseudogenes import Pseudogenes
 from phylocrf.prediction.spool import Spool
 from phylocrf.prediction.transposons import Transposons
 from phylocrf.prediction.window_calls import Call, WindowCalls
+
+_NAMES = {TRANSPOSON: "transposon gene", PSEUDOGENE: "processed pseudogene"}
 
 
 class SetAside(NamedTuple):
@@ -48,8 +51,8 @@ class Sieve:
         self.set_aside.sort(key=lambda one: self._genome.offsets[one.gene.sequence] + one.gene.start)
 
     def __str__(self) -> str:
-        transposons = sum(one.kind == TRANSPOSON for one in self.set_aside)
-        return f"{transposons:,} genes of transposons and {len(self.set_aside) - transposons:,} processed pseudogenes"
+        counts = Counter(one.kind for one in self.set_aside)
+        return " and ".join(f"{counts[kind]:,} {name}{'s' * (counts[kind] != 1)}" for kind, name in _NAMES.items())
 
     def _without(self, window: WindowCalls, kind: str, reasons: Iterable[str]) -> WindowCalls:
         judged = list(zip(window.calls, reasons, strict=True))

@@ -83,7 +83,7 @@ def _log_histogram(axes: Axes, title: str, unit: str, lengths: Sequence[int]) ->
 
 
 def _confidence(transcripts: Sequence[Transcript]) -> Figure:
-    scores = np.sort([transcript.score or 0 for transcript in transcripts])[::-1]
+    scores = np.sort([one.score for one in transcripts if one.score is not None])[::-1]  # Kept genes have none.
     figure = Figure(figsize=(WIDTH, 2.5))
     spread, kept = figure.subplots(1, 2)
     spread.hist(scores, 20, range=(0, 1), color=BLUE, rwidth=0.9)
@@ -92,7 +92,7 @@ def _confidence(transcripts: Sequence[Transcript]) -> Figure:
     counts = np.searchsorted(-scores, -thresholds, "right")
     kept.plot(thresholds, counts, color=BLUE, label="all")
     kept.plot(thresholds, np.append(0, np.cumsum(scores))[counts], color=GREEN, label="expected to be exact")
-    kept.set(title="Genes that are kept", xlabel="--min-probability", xlim=(0, 1), ylim=(0, None))
+    kept.set(title="Genes that pass", xlabel="--min-probability", xlim=(0, 1), ylim=(0, None))
     kept.yaxis.set_major_locator(MaxNLocator(5, integer=True))
     kept.legend()
     return figure

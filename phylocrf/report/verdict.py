@@ -41,7 +41,7 @@ def judge(genes: Sequence[Gene], bases: int, inputs: Collection[str], homologous
     shown = {name: f"{value:,.{1 if value < 20 else 0}f} {name}" for name, value in figures.items()}
     ranges = {name: "{:,} to {:,}".format(*_CORPUS[name]) for name in figures}
     listed = "; ".join(f"{shown[name]} ({ranges[name]})" for name in figures)
-    sentences.append(f"Beside the range of the annotated genomes that the network learned from, there are {listed}.")
+    sentences.append(f"There are {listed}. In brackets is the range of the genomes that the network learned from.")
     partial = fmean(transcript.partial for transcript in best)
     sentences.append(f"{partial:.1%} of the genes are partial, against under 1% in those genomes.")
     if len(best) >= _FEWEST:

@@ -19,6 +19,7 @@ _FEWEST_STRONG = 4  # a word with fewer C and G is mostly the simple sequence of
 _MOST_PLACES = 16  # a word that stands at more places is simple sequence too, or the repeat of a large family
 _BAND = 10  # diagonals this close are one alignment with a small gap, and an intron is longer
 _FEWEST_HITS = 8  # fewer are chance, or an old copy
+_BATCH = 500  # parents whose words are found at once, which bounds the memory for that
 _LOW_BITS = 63 - 2 * _WORD  # of a key, below its word
 
 
@@ -42,9 +43,13 @@ class Parents:
         self._parents = [parent for parent in every if len(parent.transcript.exons) > FEWEST_INTRONS]
         self._starts = np.cumsum([0, *(len(parent.coding) for parent in self._parents)])
         self._exon_ends = np.cumsum([size for parent in self._parents for size in parent.transcript.exon_lengths])
-        places, words = sampled_words(coded("".join(parent.coding for parent in self._parents)), _WORD, _ONE_IN)
-        self._keys = words << _LOW_BITS | places
+        self._keys = np.concatenate([self._keys_from(first) for first in range(0, len(self._parents) + 1, _BATCH)])
         self._keys.sort()
+
+    def _keys_from(self, first: int) -> np.ndarray:
+        bases = coded("".join(parent.coding for parent in self._parents[first : first + _BATCH]))
+        positions, words = sampled_words(bases, _WORD, _ONE_IN)
+        return words << _LOW_BITS | self._starts[first] + positions
 
     def best_matches(self, copies: Sequence[np.ndarray]) -> dict[int, Match]:
         """By each copy's number, the band of diagonals with most words, of those that span enough junctions."""
