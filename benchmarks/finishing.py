@@ -1,4 +1,4 @@
-"""Transposons, kept genes, earlier IDs and NCBI's validator, each beside its floor."""
+"""Transposons, kept genes, earlier IDs and submission, each beside its floor."""
 
 import argparse
 import random
@@ -7,16 +7,20 @@ import shlex
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+from Bio import SeqIO
 from xopen import xopen
 
 import phylocrf
 from benchmarks.conditions import Row
 from benchmarks.inputs import TARGETS, Bench
 from benchmarks.measure import measure, table
+from phylocrf.dataset import Dataset
+from phylocrf.formats.fasta import format_record
 from phylocrf.formats.files import Source
 from phylocrf.formats.genes.gff import read_rows
 from phylocrf.formats.genes.read import read_genes
@@ -25,41 +29,80 @@ from phylocrf.formats.repeats import read_repeats
 from phylocrf.genome.genes import Gene
 from phylocrf.genome.intervals import Cover
 from phylocrf.genome.overlaps import coding_cover, overlaps
-from phylocrf.genome.region import Span
+from phylocrf.genome.region import N, Span
+from phylocrf.prediction.window_calls import spelled
 
 _FILTER = ["Set aside", "True genes lost, % (at most 0.5)", "Gene F1", "Unfiltered"]
 _OTHERS = [f"{figure}, {run}" for run in ("with --keep", "filtered afterwards") for figure in ("F1", "Exact", "Missed")]
+_CONTIG, _GAP = 8000, 100  # bases, in the draft assembly that gives partial genes
 
 
 def finishing(bench: Bench) -> None:
     """Each model trains itself on a set's test genome, with its reads where it has any."""
-    header = ["Set", *_FILTER, "Kept rows changed", "Overlaps", *_OTHERS]
-    table("Finishing", [*header, "IDs changed", "Validator's errors"], (_row(bench, name) for name in bench.sets))
+    headers = {
+        "Set aside": _FILTER,
+        "Kept genes": ["Rows changed", "Overlaps", *_OTHERS],
+        "Submission": ["IDs changed", "Genes", "Partial", "With UTRs", "Validator's errors", "Proteins not read back"],
+    }
+    rows = {name: _rows(bench, name) for name in bench.sets}
+    for number, (title, header) in enumerate(headers.items()):
+        table(title, ["Set", *header], ([name, *parts[number]] for name, parts in rows.items()))
 
 
-def _row(bench: Bench, name: str) -> Row:
+def _rows(bench: Bench, name: str) -> list[Row]:
     genome, reference = bench.files(name, "test")["genome"], bench.genes(name, "test")
-    inputs = {"genome": genome, "evidence": list(genome.parent.glob("reads.bam")), "threads": 1}
-    model, true = phylocrf.train(**inputs), read_genes(reference)
-    gff3, curated, around = (bench.scratch / f"{name}.{part}" for part in ("gff3", "curated.gff3", "around.gff3"))
-    plain = model.predict(**inputs, locus_tag="ABC")
-    plain.write([gff3, gff3.with_suffix(".tbl")])
+    inputs = {"evidence": list(genome.parent.glob("reads.bam")), "threads": 1}
+    predict = partial(phylocrf.train(genome=genome, **inputs).predict, **inputs)
+    plain, gff3 = predict(genome, locus_tag="ABC"), bench.scratch / "genes.gff3"
+    plain.write(gff3)
+    again = predict(genome, previous=gff3, prefix="other")
+    draft = _with_gaps(genome, bench.scratch / "draft.fa")
+    submitted = (
+        _submitted(plain, genome, bench.scratch),
+        _submitted(predict(draft, locus_tag="ABC", force=True), draft, bench.scratch),
+    )
+    return [
+        _filtered(plain, read_genes(reference)),
+        _kept(partial(predict, genome), plain, reference, bench.scratch),
+        [sum(one.name != other.name for one, other in zip(plain, again, strict=True)), *map(int, np.sum(submitted, 0))],
+    ]
+
+
+def _kept(
+    predict: Callable[..., phylocrf.Prediction], plain: phylocrf.Prediction, reference: Path, folder: Path
+) -> Row:
+    """A random third of the loci is kept. The plain run is scored without its genes that overlap one of those."""
+    curated, around = folder / "curated.gff3", folder / "around.gff3"
     _, passages = read_passages(Source(reference))
     curated.write_text("".join(one.text for one in random.Random(0).sample(passages, len(passages) // 3)))
-    kept = read_genes(curated)
-    model.predict(**inputs, keep=curated, prefix="new").write(around)
-    changed = set(curated.read_text().splitlines()) - set(around.read_text().splitlines())
+    predict(keep=curated, prefix="new").write(around)
+    changed, kept = set(curated.read_text().splitlines()) - set(around.read_text().splitlines()), read_genes(curated)
     names, coding = {gene.name for gene in kept}, coding_cover(kept)
-    new, others = ([gene for gene in genes if gene.name not in names] for genes in (read_genes(around), true))
+    new, others = ([gene for gene in read_genes(path) if gene.name not in names] for path in (around, reference))
     beside = [gene for gene in plain if not _share(gene, coding)]
-    again = model.predict(**inputs, previous=gff3, prefix="other")
-    return [
-        *(name, *_filtered(plain, true), len(changed), sum(_share(gene, coding) > 0 for gene in new)),
-        *_accuracy(others, new),
-        *_accuracy(others, beside),
-        sum(one.name != other.name for one, other in zip(plain, again, strict=True)),
-        _errors(genome, gff3.with_suffix(".tbl")),
-    ]
+    crossing = sum(_share(gene, coding) > 0 for gene in new)
+    return [len(changed), crossing, *_accuracy(others, new), *_accuracy(others, beside)]
+
+
+def _with_gaps(genome: Path, draft: Path) -> Path:
+    """Runs of N cut many genes, and the reads keep their places."""
+    with Dataset.open(genome=genome) as dataset, draft.open("w") as stream:
+        for name, length in dataset.lengths.items():
+            bases, at = dataset.bases(Span(name, 0, length)), np.arange(length)
+            bases[(at % _CONTIG >= _CONTIG - _GAP) & (at < length // _CONTIG * _CONTIG - _CONTIG)] = N
+            stream.write(format_record(name, spelled(bases)))
+    return draft
+
+
+def _submitted(prediction: phylocrf.Prediction, genome: Path, folder: Path) -> list[int]:
+    prediction.write([folder / f"genes.{format}" for format in ("tbl", "genbank", "embl")])
+    unread = 0
+    for format in ("genbank", "embl"):
+        for record in SeqIO.parse(folder / f"genes.{format}", format):
+            for cds in (feature for feature in record.features if feature.type == "CDS"):
+                unread += cds.translate(record.seq, cds=False).rstrip("*") != cds.qualifiers["translation"][0]
+    with_utrs = sum(bool(gene.transcripts[0].utrs) for gene in prediction)
+    return [len(prediction), prediction.partial, with_utrs, _errors(genome, folder / "genes.tbl"), unread]
 
 
 def _accuracy(true: list[Gene], genes: list[Gene]) -> Row:
