@@ -102,7 +102,7 @@ def named_files(items: list[str] | None, flag: str = "--informant") -> dict[str,
         if not name or not path:
             raise InputError(f"expected {flag} NAME=FILE, not {item}")
         if name in files:
-            raise InputError(f"two informants are named {name} in {flag}")
+            raise InputError(f"{flag} names {name} twice")
         files[name] = path
     return files
 

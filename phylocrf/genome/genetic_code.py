@@ -52,6 +52,12 @@ def codons_at(codons: np.ndarray, positions: np.ndarray) -> np.ndarray:
     return np.where(positions >= 0, codons.take(positions, mode="clip"), NO_CODON)
 
 
+def read_hexamers(codons: np.ndarray) -> np.ndarray:
+    """uint16: the six bases that end with each base, as `65 * first codon + second codon`, from `read_codons`."""
+    padded = np.pad(codons, (5, 0), constant_values=NO_CODON).astype(np.uint16)
+    return padded[:-5] * (NO_CODON + 1) + padded[3:-2]
+
+
 @kernel
 def read_codons(row: np.ndarray) -> np.ndarray:
     """The codon that begins at each base of the target's or an informant's row, or NO_CODON."""

@@ -15,12 +15,7 @@ from phylocrf.grammar.strand import Strand
 _LEAVE = 1 << SiteKind.LEAVE_EXON | 1 << SiteKind.LEAVE_INTRON
 _ENTER = 1 << SiteKind.ENTER_EXON | 1 << SiteKind.ENTER_INTRON
 _KINDS = len(SiteKind)
-_STOP, _DONOR, _ACCEPTOR, _START = (
-    SiteKind.STOP.value,
-    SiteKind.DONOR.value,
-    SiteKind.ACCEPTOR.value,
-    SiteKind.START.value,
-)
+_START, _DONOR, _ACCEPTOR, _STOP = (kind.value for kind in SIGNALS)
 _WALL = SiteKind.WALL.value
 
 

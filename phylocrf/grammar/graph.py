@@ -15,7 +15,7 @@ from phylocrf.grammar.sites import AFTER, BEFORE, EXON, INTERGENIC, INTRON, Site
 # An exon may skip this many other ends. No real gene comes near; a satellite without stops would cost their square.
 _MOST_PARTNERS = 2000
 # Past so many edges for each base so far, and this allowance, a site is joined only to its nearest partners.
-# Ordinary sequence has about one edge a base.
+# Ordinary sequence has about three edges a base.
 _EDGES_PER_BASE, _ALLOWANCE, _FEWEST_PARTNERS = 12, 2_000_000, 16
 _STOP_SETS = 32  # no genetic code has more than five stops
 

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from phylocrf.compiled import kernel
-from phylocrf.genome.genetic_code import NO_CODON, GeneticCode, read_codons
+from phylocrf.genome.genetic_code import GeneticCode, read_codons, read_hexamers
 from phylocrf.genome.intervals import look_up, paint_max, sum_at
 from phylocrf.genome.region import BASE_BITS, Evidence, Hint, Memo, N, Region, reverse_complement
 from phylocrf.grammar.pileup import Pileup, pile_up
@@ -55,9 +55,8 @@ class Strand:
 
     @cached_property
     def hexamers(self) -> np.ndarray:
-        """uint16: the six bases that end with each base, as `65 * first codon + second codon`."""
-        codons = np.pad(self.codons, (5, 0), constant_values=NO_CODON).astype(np.uint16)
-        return codons[:-5] * (NO_CODON + 1) + codons[3:-2]
+        """uint16: the six bases that end with each base."""
+        return read_hexamers(self.codons)
 
     @cached_property
     def columns(self) -> Columns:

@@ -149,10 +149,8 @@ class GeneModel:
 
     def _calibrated(self, genes: list[Gene], weights: Weights) -> list[Gene]:
         transcripts = [transcript for gene in genes for transcript in gene.transcripts]
-        scores, exon_scores = (
-            iter(calibrated(weights, "transcript", transcripts)),
-            iter(calibrated(weights, "exon", transcripts)),
-        )
+        scores = iter(calibrated(weights, "transcript", transcripts))
+        exon_scores = iter(calibrated(weights, "exon", transcripts))
         counts_support = any(kind != NUMBERS for kind in self.tracks.values())
 
         def scored(transcript: Transcript) -> Transcript:

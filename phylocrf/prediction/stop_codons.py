@@ -1,6 +1,6 @@
 """Tell a genome's genetic code by the stop codons that stand in the middle of coding sequence."""
 
-from itertools import islice
+from itertools import chain, islice
 
 import numpy as np
 
@@ -54,14 +54,17 @@ def _amid_coding(dataset: Dataset) -> tuple[np.ndarray, np.ndarray]:
     """
     network, hexamers = Pretrained.load().network, np.zeros((4, HEXAMERS))
     pairs = [both_strands(region, STANDARD_CODE, None) for region in islice(sample_regions(dataset), _SCANNED)]
-    for strand in (strand for pair in pairs[:_PIECES] for strand in pair if hexamers[0].sum() < _ENOUGH_CODONS):
+    for strand in chain(*pairs[:_PIECES]):
+        if hexamers[0].sum() >= _ENOUGH_CODONS:
+            break
         chosen = (*(LOG_ODDS[network.levels(strand)[0][:, :3].T] > 0), slice(None))
         hexamers += [np.bincount(strand.hexamers[bases], minlength=HEXAMERS) for bases in chosen]
     tables = np.array([hexamer_log_odds(counts, hexamers[3], _LEANING) for counts in hexamers[:3]])
     tables[2, np.tile(STANDARD_CODE.is_stop, NO_CODON + 1)] = 0
     counts = np.zeros(NO_CODON + 1, int)
     for plus, minus in pairs:
-        (plus_best, plus_frames), (minus_best, minus_frames) = (_best_frames(s.hexamers, tables) for s in (plus, minus))
+        plus_best, plus_frames = _best_frames(plus.hexamers, tables)
+        minus_best, minus_frames = _best_frames(minus.hexamers, tables)
         _count_amid(plus.codons, plus_frames, (plus_best > _CODING) & (plus_best >= minus_best[::-1]), counts)
         _count_amid(minus.codons, minus_frames, (minus_best > _CODING) & (minus_best >= plus_best[::-1]), counts)
     return counts, hexamers[3].reshape(NO_CODON + 1, -1).sum(axis=0)

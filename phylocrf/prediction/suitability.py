@@ -48,9 +48,10 @@ def suited(model: GeneModel, dataset: Dataset, force: bool) -> GeneModel:
 
 def _is_own_genome(model: GeneModel, dataset: Dataset) -> bool:
     trained = model.provenance.composition
-    return bool(trained) and bool(
-        np.sqrt(np.mean(np.log(np.divide(composition(dataset), trained)) ** 2)) < _SAME_GENOME
-    )
+    if not trained:  # Format 1 did not record it.
+        return False
+    log_ratios = np.log(np.divide(composition(dataset), trained))
+    return bool(np.sqrt(np.mean(log_ratios**2)) < _SAME_GENOME)
 
 
 def check_fit(model: GeneModel, dataset: Dataset, advice: str) -> None:
@@ -71,7 +72,8 @@ def agreement(model: GeneModel, dataset: Dataset) -> tuple[float, float]:
         exons = {exon for chain in chains for exon in chain}
         for sure in (gene.transcripts[0] for gene in judge.parse(region, frozenset(), Decoding()).genes):
             exons_found += [exon in exons for exon in compress(sure.exons, np.greater(sure.exon_posteriors, _SURE))]
-            genes_found += [sure.exons in chains] * ((sure.posterior or 0) > _SURE_GENE and not sure.partial)
+            if (sure.posterior or 0) > _SURE_GENE and not sure.partial:
+                genes_found.append(sure.exons in chains)
         plainly_fits = len(exons_found) >= _FEWEST_EXONS and np.mean(exons_found) >= _EXONS_BESIDE
         if plainly_fits or (len(exons_found) >= _ENOUGH_EXONS and len(genes_found) >= 2 * _FEWEST_GENES):
             break

@@ -46,9 +46,8 @@ class TrainingContext:
     ) -> Self:
         """With those of the dataset's informants and tracks that the settings have features for."""
         read = {family.reads for name, family in FAMILIES.items() if settings.uses(name)}
-        wanted = (
-            () if ALIGNMENT not in read else dataset.informants if settings.informants is None else settings.informants
-        )
+        asked = dataset.informants if settings.informants is None else settings.informants
+        wanted = asked if ALIGNMENT in read else ()
         if unknown := [name for name in wanted if name not in dataset.informants]:
             present = listing(dataset.informants)
             raise InputError(f"the informants {listing(unknown)} are not in the alignment, which has {present}")
@@ -72,7 +71,8 @@ class TrainingContext:
     @property
     def inputs(self) -> frozenset[str]:
         """The optional inputs that may be used, where a sequence has them."""
-        return frozenset({*self.tracks, *[ALIGNMENT] * bool(self.relatives), *[MASK] * self.settings.uses("mask")})
+        usable = {ALIGNMENT: bool(self.relatives), MASK: self.settings.uses("mask")}
+        return frozenset(self.tracks).union(name for name in usable if usable[name])
 
     @property
     def uses_network(self) -> bool:

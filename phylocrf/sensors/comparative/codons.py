@@ -52,10 +52,8 @@ class Codons(Sensor):
     def tally(cls, strand: Strand, labels: Labels) -> np.ndarray:
         positions, changes = map(np.concatenate, zip(*_changes(strand), strict=True))
         label = labels.bases[positions]
-        in_frame, noncoding = (
-            label == Label.CODON_2.value,
-            (label >= Label.INTRON.value) & (label != Label.UNKNOWN.value),
-        )
+        in_frame = label == Label.CODON_2.value
+        noncoding = (label == Label.INTRON.value) | (label == Label.INTERGENIC.value)
         return np.array([np.bincount(changes[chosen], minlength=NO_CODON**2) for chosen in (in_frame, noncoding)])
 
     @classmethod

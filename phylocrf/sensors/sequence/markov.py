@@ -6,7 +6,7 @@ from phylocrf.genome.genetic_code import NO_CODON
 
 
 def log_conditionals(counts: np.ndarray, leaning: float) -> np.ndarray:
-    """log P(last base | those before) from (4 ** k,) counts of k-mers. `leaning` is the pseudocount of a options."""
+    """log P(last base | those before) from (4 ** k,) counts of k-mers. `leaning` is the pseudocount of a context."""
     counts = counts.reshape(-1, 4)
     if len(counts) == 1:
         shorter, leaning = np.full(4, 0.25), 1.0

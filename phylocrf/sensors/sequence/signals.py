@@ -62,12 +62,9 @@ class Signals(Sensor):
     def candidates(self, strand: Strand) -> dict[SiteKind, np.ndarray]:
         """Every stop, and the other motifs that are not hopelessly weak."""
         found = {kind: motifs(strand, kind) for kind in SIGNALS}
-        return {
-            kind: positions
-            if kind is SiteKind.STOP
-            else positions[self.strength(strand.codons, kind, positions) > _WEAKEST]
-            for kind, positions in found.items()
-        }
+        for kind in (SiteKind.START, SiteKind.DONOR, SiteKind.ACCEPTOR):
+            found[kind] = found[kind].compress(self.strength(strand.codons, kind, found[kind]) > _WEAKEST)
+        return found
 
     def terms(self, strand: Strand) -> Iterator[Term]:
         for kind in SIGNALS:

@@ -40,7 +40,9 @@ def judge(examples: Sequence[Example], predictions: Sequence[list[Gene]]) -> Com
                     "spliced" if best.introns else "single-exon",
                     "long" if best.coding_length > _LONG else "short",
                 ]
-                for kind in (*kinds, *["ordinary"] * (best.coding_length > _ORDINARY)):
+                if best.coding_length > _ORDINARY:
+                    kinds.append("ordinary")
+                for kind in kinds:
                     known[kind].append(example.annotates(gene) or example.doubts(gene))
     ordinary = known.pop("ordinary", [])
     lacking = [kind for kind, flags in sorted(known.items()) if len(flags) >= _ENOUGH and np.mean(flags) < _LACKING]

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
@@ -58,7 +58,7 @@ class Example:
     def known_signals(self) -> tuple[dict[SiteKind, np.ndarray], ...]:
         """For each strand, the positions of the annotated signals."""
         by_strand = (
-            {signal for gene in self._isoforms(side) for isoform in gene for signal in isoform} for side in (0, 1)
+            {signal for gene in self._signals[side] for isoform in gene for signal in isoform} for side in (0, 1)
         )
         return tuple(
             {kind: np.unique(np.array([at for other, at, _ in signals if other is kind], int)) for kind in SIGNALS}
@@ -80,7 +80,7 @@ class Example:
         bases = np.full(self.length, Label.INTERGENIC, np.uint8)
         for start, end in self._on(side, (*self.unknown, *self.gene_spans)):
             bases[start:end] = Label.UNKNOWN
-        for isoforms in self._isoforms(side):
+        for isoforms in self._signals[side]:
             for signals in isoforms:
                 bases[signals[0][1] : signals[-1][1]] = Label.INTRON
             for signals in isoforms:
@@ -92,7 +92,7 @@ class Example:
     def agreement(self, sites: Sites, side: int) -> Agreement:
         annotated: set[Signal] = set()
         required: set[Signal] = set()
-        for isoforms in self._isoforms(side):
+        for isoforms in self._signals[side]:
             annotated.update(*isoforms)
             required.update(
                 set(isoforms[0]).intersection(*isoforms), (isoform[end] for isoform in isoforms for end in (0, -1))
@@ -111,7 +111,7 @@ class Example:
 
     def segments(self) -> Iterator[tuple[Segment, int]]:
         """The kind and length of each distinct segment."""
-        for isoforms in (*self._isoforms(0), *self._isoforms(1)):
+        for isoforms in chain(*self._signals):
             for (first, start, _), (second, end, _) in {pair for signals in isoforms for pair in pairwise(signals)}:
                 yield SEGMENT_BETWEEN[first, second], end - start
 
@@ -123,9 +123,6 @@ class Example:
         """In the coordinates of the plus (0) or the minus strand (1)."""
         length = self.length
         return sorted((length - end, length - start) if side else (start, end) for start, end in intervals)
-
-    def _isoforms(self, side: int) -> list[list[list[Signal]]]:
-        return self._signals[side]
 
     @cached_property
     def _signals(self) -> list[list[list[list[Signal]]]]:
@@ -165,9 +162,8 @@ def label_blocks(
                 if start < span.end and end > span.start:
                     moved = Gene(gene.name, tuple(isoform.moved("", offset) for isoform in gene.transcripts))
                     defects = [_defect(isoform, piece, bases, code) for isoform in moved.transcripts]
-                    if legal := tuple(
-                        isoform for isoform, fault in zip(moved.transcripts, defects, strict=True) if not fault
-                    ):
+                    legal = tuple(one for one, fault in zip(moved.transcripts, defects, strict=True) if not fault)
+                    if legal:
                         usable.append(replace(moved, transcripts=legal))
                     else:
                         reasons[defects[0]] += 1

@@ -35,9 +35,7 @@ def training_blocks(
     elsewhere = pieces(span for span in spans if wanted and span.sequence not in annotated)
     elsewhere = _sample(elsewhere, MOST_BASES - count_bases(around))
     first = are_first_copies(dataset, [locus.span for locus in (*around, *elsewhere)])
-    if copied := count_bases(
-        locus for locus, is_first in zip((*around, *elsewhere), first, strict=True) if not is_first
-    ):
+    if copied := count_bases(compress((*around, *elsewhere), ~first)):
         log.info("%s bases are copies of other sequence, and are left out of training", f"{copied:,}")
     return (
         make_blocks(dataset, context.informants, list(compress(around, first)), context.inputs),

@@ -84,7 +84,8 @@ def pretrain(
     with ExitStack() as stack:
         corpus = open_corpus(as_paths(genomes), held_out, stack)
         teachers = make_teachers(corpus, threads)
-        names = tuple(dict.fromkeys([*previous.species * (not from_scratch), *(species.name for species in corpus)]))
+        seen_before = () if from_scratch else previous.species
+        names = tuple(dict.fromkeys([*seen_before, *(species.name for species in corpus)]))
         pretrained = replace(previous, species=names)
         if from_scratch:
             pretrained = replace(with_pooled_sensors(pretrained, teachers), tables={})
@@ -92,9 +93,8 @@ def pretrain(
             pretrained = _with_network(pretrained, corpus, from_scratch, minutes, threads, save)
         stack.enter_context(threadpool_limits(1, "blas"))
         others = make_teachers(open_corpus(as_paths(inputs), None, stack), threads)
-        for _ in range(
-            1 + from_scratch
-        ):  # The sensors that the weights are fitted to need weights to train themselves.
+        # The sensors that the weights are fitted to need weights to train themselves.
+        for _ in range(2 if from_scratch else 1):
             pretrained, _ = with_tables(pretrained, teachers, others, stack, None if from_scratch else previous.tables)
         save(pretrained)
 
@@ -169,14 +169,14 @@ def _with_network(
         for species in corpus
         if species.seen
     ]
-    if not any(len(genome.signals) for genome in genomes):
+    genomes = [genome for genome in genomes if len(genome.signals)]
+    if not genomes:
         raise InputError("no usable gene is left for the network to learn from")
 
     def with_parameters(parameters: dict[str, np.ndarray]) -> Pretrained:
         return replace(pretrained, network=PretrainedNetwork(parameters))
 
     start = None if from_scratch else pretrained.network.parameters
-    genomes = [genome for genome in genomes if len(genome.signals)]
     return with_parameters(
         train_network(genomes, start, 60 * minutes, lambda parameters: save(with_parameters(parameters)))
     )

@@ -11,7 +11,16 @@ from phylocrf.model.pretrained import START, WeightTable
 from phylocrf.model.weight_sets import Weights, WeightSet, scaled
 from phylocrf.sensors.registry import family_of
 from phylocrf.training.pretraining.lessons import Lesson
-from phylocrf.training.weights.fit import Changes, Group, Prior, fit_changes, inflated, inflation_by, tempering
+from phylocrf.training.weights.fit import (
+    Changes,
+    Group,
+    Prior,
+    fit_changes,
+    fit_weights,
+    inflated,
+    inflation_by,
+    tempering,
+)
 from phylocrf.training.weights.objective import LossSettings
 from phylocrf.training.weights.priors import declared, untracked
 from phylocrf.training.weights.validation import Verdict, calibrate, gene_f1, judge
@@ -104,7 +113,7 @@ def _spreads(groups: Sequence[Group], changes: Changes, margin: float) -> dict[s
     for group in groups:
         likelihood, usual, loss_settings = group.likelihood, group.weights(changes), LossSettings(margin)
         prior = inflated({name: (0, _BASE * declared(name)[1]) for name in likelihood.names}, margin)
-        change = fit_changes([Group(likelihood, {"": 1}, usual)], {"": prior}, loss_settings, rounds=1)[""]
+        change = fit_weights([Group(likelihood, base=usual)], prior, loss_settings, rounds=1)
         curvature = likelihood.curvature(
             likelihood.vector(usual), loss_settings, 2 * len(prior) // len(likelihood.matrices)
         )

@@ -9,7 +9,7 @@ import numpy as np
 
 from phylocrf.dataset import Dataset
 from phylocrf.genome.genes import Gene, Transcript, phases
-from phylocrf.genome.genetic_code import NO_CODON, GeneticCode, read_codons
+from phylocrf.genome.genetic_code import NO_CODON, GeneticCode, read_codons, read_hexamers
 from phylocrf.genome.region import SPACER, N, Span, reverse_complement
 from phylocrf.sensors.sequence.unet import CELL, OUTPUTS, STATES, signal_kinds
 
@@ -74,8 +74,7 @@ def draw(genomes: Sequence[LabelledGenome], count: int, random: np.random.Genera
     windows = [(genome, genome.window(random)) for genome in chosen]
     codons = np.array([read_codons(genome.bases[window]) for genome, window in windows]).astype(np.int64)
     labels = np.array([genome.labels[window] for genome, window in windows])
-    padded = np.pad(codons, ((0, 0), (5, 0)), constant_values=NO_CODON)
-    return padded[:, :-5] * (NO_CODON + 1) + padded[:, 3:-2], codons * _LABELS + labels
+    return np.array([read_hexamers(row) for row in codons], np.int64), codons * _LABELS + labels
 
 
 def loss_tables() -> tuple[np.ndarray, np.ndarray]:

@@ -95,9 +95,8 @@ class SelfTraining:
         if count_genes(seeds) < _FEWEST_SEEDS:
             seeds = list(context.each("seeding", seeded, range(len(seeds))))
         fitted = fit_sensors(context, seeds if count_genes(self.examples) else _enough(seeds))
-        return fitted.with_sensor("signals", context.pretrained.signals).with_sensor(
-            "lengths", context.pretrained.lengths
-        )
+        fitted = fitted.with_sensor("signals", context.pretrained.signals)
+        return fitted.with_sensor("lengths", context.pretrained.lengths)
 
     def _predict(self, fitted: CrossFit, examples: Sequence[Example]) -> list[tuple[list[Gene], list[Gene]]]:
         usual = usual_weights(self.context, fitted, examples)
@@ -159,7 +158,8 @@ def _cut_ends(block: Block, genes: Sequence[Gene]) -> Iterator[bool]:
         for side, is_end in ((0, span.start == 0), (-1, span.end == block.dataset.lengths[span.sequence])):
             if is_end and inside:
                 outermost = inside[side].transcripts[0]
-                yield not (outermost.has_start, outermost.has_stop)[:: 1 if outermost.strand == "+" else -1][side]
+                five_prime = (side == 0) == (outermost.strand == "+")
+                yield not (outermost.has_start if five_prime else outermost.has_stop)
 
 
 def _is_confident(gene: Gene) -> bool:

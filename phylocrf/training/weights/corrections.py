@@ -16,8 +16,10 @@ from phylocrf.training.data.examples import count_genes, fair_sample
 from phylocrf.training.sensors.crossfit import CrossFit
 from phylocrf.training.weights.feature_matrix import FeatureMatrix
 from phylocrf.training.weights.fit import (
+    ONLY,
     Group,
     fit_changes,
+    fit_weights,
     generative_weights,
     inflated,
     inflation_by,
@@ -46,10 +48,8 @@ def fit_plain(
 ) -> tuple[CrossFit, list[Correction]]:
     """The base, and the corrections for the alignment and the mask."""
     settings, examples = context.settings, [matrix.example for matrix in matrices]
-    sample, loss_settings = (
-        [matrices[index] for index in fair_sample(examples, _FALLBACK_GENES)],
-        LossSettings(settings.margin),
-    )
+    sample = [matrices[index] for index in fair_sample(examples, _FALLBACK_GENES)]
+    loss_settings = LossSettings(settings.margin)
     wanted: dict[frozenset[str], WeightSet] = {}
     for inputs in context.counted("fitting weights", plain_input_sets(fitted)):
         if inputs and count_genes(example for example in examples if example.block.inputs >= inputs) < _FEWEST_GENES:
@@ -58,16 +58,15 @@ def fit_plain(
         likelihood = likelihood_of(context, fitted.final, sample if wanted else matrices, FINAL, inputs)
         screen, weights = usual.given(inputs).parts[:2]
         if settings.train_weights:
-            groups = [Group(likelihood, {"": 1})]
+            groups = [Group(likelihood)]
             prior = inflated(usual.prior(likelihood.names, weights, settings.prior_width), settings.margin)
-            weights = fit_changes(groups, {"": prior}, loss_settings)[""]
+            weights = fit_weights(groups, prior, loss_settings)
             latent = fitted.final.families.get("latent")
             if isinstance(latent, LatentPhylogeny) and latent.branch_weights is None and ALIGNMENT in inputs:
-                weights, latent = fit_branch_weights(
-                    LatentLikelihood(context, latent, likelihood, loss_settings), weights, prior
-                )
+                joint = LatentLikelihood(context, latent, likelihood, loss_settings)
+                weights, latent = fit_branch_weights(joint, weights, prior)
                 fitted = fitted.with_sensor("latent", latent)
-            weights = scaled(weights, tempering(groups, {"": weights}) if settings.margin else 1)
+            weights = scaled(weights, tempering(groups, {ONLY: weights}) if settings.margin else 1)
             if context.is_usual:
                 share = likelihood.genes / (likelihood.genes + _USUAL_GENES)
                 weights = added(scaled(weights, share), scaled(usual.given(inputs).final, 1 - share))
@@ -91,10 +90,8 @@ def fit_tracks(
         if present := sorted(matrix.example.block.inputs.intersection(tracks)):
             dropped = random.permutation(present)[1:][random.random(len(present) - 1) < random.random() ** 2]
             by_inputs[(matrix.example.block.inputs & fitted.inputs).difference(dropped)].append(matrix)
-    if (
-        not settings.train_weights
-        or count_genes(matrix.example for some in by_inputs.values() for matrix in some) < _FEWEST_GENES
-    ):
+    reached = count_genes(matrix.example for some in by_inputs.values() for matrix in some)
+    if not settings.train_weights or reached < _FEWEST_GENES:
         return [change for change in usual.corrections if set(change.inputs) & set(tracks)]
     inflation = inflation_by(settings.margin)
     groups = [
@@ -115,9 +112,8 @@ def fit_tracks(
     inflated_groups = [replace(group, base=scaled(group.base, inflation)) for group in groups]
     changes = fit_changes(inflated_groups, priors, LossSettings(settings.margin))
     changes, verdicts = trusted(groups, {track: scaled(weights, 1 / inflation) for track, weights in changes.items()})
-    recalibration = WeightSet(calibration=calibrate(verdicts)) - WeightSet(
-        calibration=weights_for(plain, fitted.inputs).calibration
-    )
+    without_tracks = weights_for(plain, fitted.inputs).calibration
+    recalibration = WeightSet(calibration=calibrate(verdicts)) - WeightSet(calibration=without_tracks)
     return [
         Correction((track,), WeightSet(starts[track].screen, changes[track]) + recalibration * (1 / len(tracks)))
         for track in tracks
@@ -136,12 +132,11 @@ def fit_unlearned(
     for matrix in matrices:
         by_inputs[matrix.example.block.inputs & fitted.inputs].append(matrix)
     groups = [
-        Group(likelihood_of(context, fitted.final, some, FINAL, inputs), {"": 1}, usual.given(inputs).final)
+        Group(likelihood_of(context, fitted.final, some, FINAL, inputs), base=usual.given(inputs).final)
         for inputs, some in by_inputs.items()
     ]
-    change = fit_changes(groups, {"": usual.prior(usual.unlearned, {}, context.settings.prior_width)}, LossSettings())[
-        ""
-    ]
+    prior = usual.prior(usual.unlearned, {}, context.settings.prior_width)
+    change = fit_weights(groups, prior, LossSettings())
     return [
         Correction(
             (needs,) if needs else (),

@@ -24,6 +24,8 @@ Prior = Mapping[str, tuple[float, float]]
 """The mean and the standard deviation of each weight that is to be fitted."""
 Changes = dict[str, dict[str, float]]
 """Several sets of weights, each under a key."""
+ONLY = "only"
+"""The key where there is just one set."""
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,7 @@ class Group:
     """Examples whose weights are `base`, plus each change times its factor."""
 
     likelihood: Likelihood
-    factors: Mapping[str, float]
+    factors: Mapping[str, float] = field(default_factory=lambda: {ONLY: 1})
     base: Weights = field(default_factory=dict)
 
     def weights(self, changes: Mapping[str, Weights]) -> dict[str, float]:
@@ -61,6 +63,13 @@ def likelihood_of(
     return Likelihood(matrices, slot_columns, names, context.threads)
 
 
+def fit_weights(
+    groups: Sequence[Group], prior: Prior, loss_settings: LossSettings, rounds: int = 3
+) -> dict[str, float]:
+    """`fit_changes` for one set of weights, which all groups share."""
+    return fit_changes(groups, {ONLY: prior}, loss_settings, rounds)[ONLY]
+
+
 def fit_changes(
     groups: Sequence[Group], priors: Mapping[str, Prior], loss_settings: LossSettings, rounds: int = 3
 ) -> Changes:
@@ -71,10 +80,12 @@ def fit_changes(
     samples = max(4, 2 * len(unknowns) // sum(len(group.likelihood.matrices) for group in groups))
 
     def loss(point: np.ndarray) -> tuple[float, np.ndarray]:
-        results = [(*likelihood(base + mixing @ point, loss_settings), mixing) for likelihood, base, mixing in maps]
-        return sum(part for part, _, _ in results), np.sum(
-            [gradient @ mixing for _, gradient, mixing in results], axis=0
-        )
+        total, by_unknown = 0.0, np.zeros(len(point))
+        for likelihood, base, mixing in maps:
+            part, gradient = likelihood(base + mixing @ point, loss_settings)
+            total += part
+            by_unknown += gradient @ mixing
+        return total, by_unknown
 
     objective, point, last = with_prior(loss, mean, deviation**-2), mean, np.inf
     for _ in range(rounds):

@@ -36,12 +36,8 @@ class LatentLikelihood:
     def __init__(
         self, context: TrainingContext, sensor: LatentPhylogeny, likelihood: Likelihood, loss_settings: LossSettings
     ) -> None:
-        self.context, self.models, self.likelihood, self.loss_settings = (
-            context,
-            sensor.models,
-            likelihood,
-            loss_settings,
-        )
+        self.context, self.models = context, sensor.models
+        self.likelihood, self.loss_settings = likelihood, loss_settings
         self.shape = (len(pruning(context.relatives, self.models).branch_names), len(self.models))
         self._columns = {
             id(matrix): [strand.columns for strand in both_strands(matrix.example.block.region(), context.code, None)]
@@ -86,6 +82,5 @@ def fit_branch_weights(
     objective = with_prior(latent, np.pad(mean, (0, count)), precision)
     point, _ = minimise(objective, point, iterations=_STEPS, tolerance=1e-5, curvature=curvature)
     latent(point)
-    return dict(zip(likelihood.names, point[:-count].tolist(), strict=True)), LatentPhylogeny(
-        latent.models, latent.branch_weights(point)
-    )
+    weights = dict(zip(likelihood.names, point[:-count].tolist(), strict=True))
+    return weights, LatentPhylogeny(latent.models, latent.branch_weights(point))

@@ -59,9 +59,9 @@ class Likelihood:
             gradient = self._totals(matrix, surplus, everything.slots - annotated.slots)
             # A constant, so that a perfect parse loses about 0.
             rewards = (loss_settings.contradiction + loss_settings.margin) * np.count_nonzero(matrix.agreement.required)
-            return everything.log_z - annotated.log_z + rewards, np.append(
-                gradient, further(matrix, surplus) if further else ()
-            )
+            if further:
+                gradient = np.append(gradient, further(matrix, surplus))
+            return everything.log_z - annotated.log_z + rewards, gradient
 
         losses, gradients = zip(*in_order(one, self.matrices, self.threads), strict=True)
         return sum(losses), np.sum(gradients, axis=0)
@@ -85,9 +85,8 @@ class Likelihood:
 
         def one(matrix: FeatureMatrix) -> np.ndarray:
             graph, random = matrix.graph, np.random.default_rng(0)
-            everything = graph.lattice.posterior(
-                self._offset(matrix, self.scores(matrix, weights), loss_settings)[0], slot_scores
-            )
+            free, _ = self._offset(matrix, self.scores(matrix, weights), loss_settings)
+            everything = graph.lattice.posterior(free, slot_scores)
             rows, slots = np.zeros((samples, len(graph))), np.zeros((samples, SLOTS))
             for sample in range(samples):
                 path = everything.sample(random)

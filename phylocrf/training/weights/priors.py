@@ -89,8 +89,12 @@ def untracked(name: str) -> str:
 
 def _at_recall(table: WeightTable, kind: str, recall: Recall, sensors: Sensors) -> WeightSet:
     """A track that shows few genes leaves the others as they were: what acts away from it fades with its recall."""
+
+    def acts_at_records(name: str) -> bool:
+        return family_of(name).reads == kind and not name.endswith("_unmatched")
+
     weights = table.at(track_traits(kind, recall, sensors))
-    local = _renamed(weights, lambda name: name * (family_of(name).reads == kind and not name.endswith("_unmatched")))
+    local = _only(weights, acts_at_records)
     if kind in CODING_KINDS:
         return (local + (weights - local) * reach(recall)) * trust(recall)
     share = min(max(recall.values(), default=0) / _SHALLOW, 1)
@@ -101,17 +105,17 @@ def _for_track(weights: WeightSet, track: str) -> WeightSet:
     def tracked(name: str) -> str:
         return name.replace(".", f":{track}.", 1) if family_of(name).reads not in ("", ALIGNMENT, MASK) else name
 
-    return _renamed(weights, tracked)
+    screen, final = (
+        {tracked(name): weight for name, weight in part.items()} for part in (weights.screen, weights.final)
+    )
+    return WeightSet(screen, final, weights.calibration)
 
 
 def _for_sensors(fitted: CrossFit, weights: WeightSet) -> WeightSet:
     """Only for the features that these sensors have."""
     families = fitted.final.families
 
-    def applicable(name: str) -> str:
-        return name if any(name.startswith(f"{sensor}.") for sensor in families) else ""
-
-    weights = _renamed(weights, applicable)
+    weights = _only(weights, lambda name: any(name.startswith(f"{sensor}.") for sensor in families))
     if "sites" not in families and fitted.table != START:  # The final weights count on them, and the screen's do not.
         weights = WeightSet(weights.screen, weights.screen, {})
     if "latent" in families:
@@ -120,10 +124,9 @@ def _for_sensors(fitted: CrossFit, weights: WeightSet) -> WeightSet:
     return weights
 
 
-def _renamed(weights: WeightSet, rename: Callable[[str], str]) -> WeightSet:
-    """A feature whose new name is empty is dropped."""
+def _only(weights: WeightSet, is_wanted: Callable[[str], bool]) -> WeightSet:
     screen, final = (
-        {rename(name): weight for name, weight in part.items() if rename(name)} for part in weights.parts[:2]
+        {name: weight for name, weight in part.items() if is_wanted(name)} for part in (weights.screen, weights.final)
     )
     return WeightSet(screen, final, weights.calibration)
 

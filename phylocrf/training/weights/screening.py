@@ -20,10 +20,8 @@ def screen(
         features, inputs = fitted.features(example), example.block.inputs
         fewer = (inputs - {ALIGNMENT}, inputs.difference(context.tracks)) if lenient else ()
         screens = [usual.given(some).screen for some in dict.fromkeys((inputs, *fewer))]
-        graph, scorer = (
-            features.screened(screens, example.block.cuts, SCREEN),
-            Scorer(features.sensors, SCREEN, screens[0]),
-        )
+        graph = features.screened(screens, example.block.cuts, SCREEN)
+        scorer = Scorer(features.sensors, SCREEN, screens[0])
         posterior = graph.lattice.posterior(scorer.node_scores(features, graph), scorer.slot_scores)
         return Screened(graph.sites, graph.by_strand(graph.by_row(posterior.nodes)))
 

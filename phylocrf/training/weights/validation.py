@@ -26,9 +26,8 @@ def calibrate(verdicts: Sequence[Verdict], soundness: np.ndarray | float = 1) ->
     """`soundness` is the probability that the annotation has a gene right."""
     transcripts, right = [verdict.predicted for verdict in verdicts], np.array([verdict.right for verdict in verdicts])
     exons_right = np.array([right for verdict in verdicts for right in verdict.exons_right])
-    return fit_calibration("transcript", transcripts, right / soundness) | fit_calibration(
-        "exon", transcripts, exons_right
-    )
+    of_transcripts = fit_calibration("transcript", transcripts, right / soundness)
+    return of_transcripts | fit_calibration("exon", transcripts, exons_right)
 
 
 def trusted(groups: Sequence[Group], changes: Changes) -> tuple[Changes, list[Verdict]]:
@@ -62,8 +61,7 @@ def judge(likelihood: Likelihood, weights: Weights) -> list[Verdict]:
             best = gene.transcripts[0]
             cut = best.partial and any(best.start <= at <= best.end for at in example.block.cuts)
             if not cut and (example.annotates(gene) or not example.doubts(gene)):
-                yield Verdict(
-                    best, (best.strand, best.exons) in chains, [(best.strand, exon) in exons for exon in best.exons]
-                )
+                exons_right = [(best.strand, exon) in exons for exon in best.exons]
+                yield Verdict(best, (best.strand, best.exons) in chains, exons_right)
 
     return [verdict for matrix in likelihood.matrices for verdict in verdicts(matrix)]
