@@ -1,10 +1,10 @@
 """A parsed stretch of one sequence: what workers return, a work folder keeps and a prediction is made of."""
 
-import zlib
 from typing import NamedTuple
 
 import msgspec
 import numpy as np
+from isal import isal_zlib
 
 from phylocrf.formats.fasta import CODES
 from phylocrf.genome.genes import Gene, Transcript
@@ -69,8 +69,8 @@ def quantised(coding_probability: np.ndarray) -> bytes:
 
 
 def pack(windows: list[WindowCalls]) -> bytes:
-    return zlib.compress(msgspec.msgpack.encode(windows, enc_hook=np.generic.item), 1)
+    return isal_zlib.compress(msgspec.msgpack.encode(windows, enc_hook=np.generic.item), 1)
 
 
 def unpack(packed: bytes) -> list[WindowCalls]:
-    return msgspec.msgpack.decode(zlib.decompress(packed), type=list[WindowCalls])
+    return msgspec.msgpack.decode(isal_zlib.decompress(packed), type=list[WindowCalls])

@@ -2,7 +2,6 @@
 
 import hashlib
 import logging
-import zlib
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -10,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import msgspec
+from isal import isal_zlib
 
 from phylocrf.errors import InputError
 from phylocrf.formats.files import FilePath, atomic
@@ -102,7 +102,7 @@ def resuming(parse: BatchParser, work_dir: FilePath, run: object) -> BatchParser
         path = folder / _digest(batch)
         try:
             return unpack(path.read_bytes())
-        except (FileNotFoundError, zlib.error):  # not done yet, or lost with the machine
+        except (FileNotFoundError, isal_zlib.error):  # not done yet, or lost with the machine
             windows = parse(batch)
         with atomic(path) as temporary:
             temporary.write_bytes(pack(windows))
