@@ -18,7 +18,7 @@ from phylocrf.dataset import Dataset
 from phylocrf.genome.overlaps import coding_cover
 from phylocrf.genome.region import N, Span
 from phylocrf.genome.windows import CORE
-from phylocrf.workflows.annotate import GENES, MODEL, WINDOWS
+from phylocrf.workflows.annotate.job import GENES, MODEL, WINDOWS
 
 _WITH_PEER = ("Aspergillus_fumigatus", "Caenorhabditis_elegans")
 _MAMMALS = ("Homo_sapiens", "Homo_sapiens_X", "Mus_musculus")

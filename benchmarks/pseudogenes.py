@@ -21,6 +21,7 @@ from phylocrf.genome.region import A, Span, reverse_complement
 from phylocrf.genome.rules import coding_bases
 from phylocrf.prediction.kept import Kept
 from phylocrf.prediction.pseudogenes import Pseudogenes
+from phylocrf.prediction.pseudogenes.parents import Parent
 from phylocrf.prediction.window_calls import coded, spelled, translated
 
 _KINDS = {
@@ -143,7 +144,7 @@ def _annotated(corpus: Path) -> Iterator[Row]:
     for folder in sorted(path.parent for path in corpus.glob("*/genes.gff3.gz")):
         with Dataset.open(genome=folder / "genome.fa.gz") as dataset:
             calls = Kept.read(folder / "genes.gff3.gz", dataset, STANDARD_CODE).calls
-            reasons = Pseudogenes(calls, dataset.genome, STANDARD_CODE).reasons(calls)
+            reasons = Pseudogenes(map(Parent.of, calls), dataset.genome, STANDARD_CODE).reasons(calls)
         yield [folder.name, len(calls), sum(map(bool, reasons))]
 
 

@@ -32,3 +32,15 @@ def in_order(work: Callable[[Task], Result], tasks: Iterable[Task], threads: int
             yield running.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def ahead(results: Iterator[Result], threads: int) -> Iterator[Result]:
+    """With a second thread, the next result is worked out while this one is used. No result may be None."""
+    if threads == 1:
+        yield from results
+        return
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, results, None)
+        while (result := coming.result()) is not None:
+            coming = pool.submit(next, results, None)
+            yield result

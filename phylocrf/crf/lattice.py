@@ -64,7 +64,7 @@ class Posterior:
     slots: np.ndarray
     """The expected number of edges of each slot."""
 
-    @property
+    @cached_property
     def edges(self) -> np.ndarray:
         return self.shares * self.nodes[self.lattice.targets]
 

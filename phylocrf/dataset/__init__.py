@@ -101,7 +101,7 @@ class Dataset:
         partial : bool, optional
             Without a genome, accept an alignment that holds under 99% of it. The other bases are N.
         threads : int, optional
-            For a search of proteins. By default, all the cores that the process may use.
+            For reading an alignment, and a search of proteins. By default, all the cores that the process may use.
 
         Returns
         -------
@@ -115,6 +115,7 @@ class Dataset:
         """
         alignments, evidence = as_paths(alignment), as_paths(evidence)
         annotations, code = dict(informant_genes or {}), code or STANDARD_CODE
+        threads = threads or usable_cores()
         paths = input_paths([genome, tree, *alignments, *evidence, *annotations.values()])
         tree = None if tree is None else read_tree(tree)
         leaves = tree.species if tree else ()
@@ -134,14 +135,14 @@ class Dataset:
                 if genome is not None:
                     sequences.load(genome)
                 informants = Alignment(sequences, target, leaves, annotations)
-                informants.load(alignments, partial)
+                informants.load(alignments, partial, threads)
             carried = []
             for species, path in sorted(annotations.items()):
                 if species not in informants.rows:
                     problem = f"{species} is not an informant of the alignment, which has {listing(informants.rows)}"
                     raise InputError(problem, path)
                 carried += read_homologs(species, path, informants.runs, sequences)
-            tracks = read_tracks(evidence, sequences, code, threads or usable_cores())
+            tracks = read_tracks(evidence, sequences, code, threads)
             if annotations:
                 tracks[INFORMANT_GENES] = HomologTrack(INFORMANT_GENES, carried, sequences, code)
             dataset = cls(sequences, informants, tracks, tree)

@@ -3,6 +3,7 @@
 import logging
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from pathlib import Path
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from phylocrf.errors import InputError
 from phylocrf.formats.files import FilePath, Source, split_name
 from phylocrf.formats.maf import LEADING_SHIFT, Blocks, read_maf
 from phylocrf.genome.region import ABSENT, BASE_BITS, INSERTION_SHIFT, N, Span
+from phylocrf.parallel import ahead
 
 log = logging.getLogger(__name__)
 
@@ -56,12 +58,13 @@ class Alignment:
         self._unknown: dict[str, None] = {}
         self._counts: Counter[str] = Counter()
 
-    def load(self, items: Sequence[FilePath], partial: bool) -> None:
+    def load(self, items: Sequence[FilePath], partial: bool, threads: int = 1) -> None:
         for informant, path in map(split_name, items):
             source, naming = Source(path), None
             if not source.head and len(items) == 1:
                 raise InputError("the file is empty", path)
-            for blocks in read_maf(source):
+            # A thread that waits on a pipe could not be stopped.
+            for blocks in ahead(read_maf(source), threads if Path(path).is_file() else 1):
                 if naming is None:
                     naming = choose_naming(blocks, informant, self.target, [*self.leaves, *self._ignored], self._given)
                     self.target = naming.target

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from phylocrf.crf.lattice import Posterior
-from phylocrf.genome.genes import Transcript
+from phylocrf.genome.genes import Gene, Transcript
 from phylocrf.grammar.graph import Graph
 from phylocrf.grammar.segments import BINS, EXONS, Segment
 from phylocrf.grammar.sites import AFTER, BEFORE, INTERGENIC, SiteKind
@@ -34,18 +34,28 @@ class GenePaths:
         self.is_junction = (self.kinds < 0) & (graph.rows < len(graph) - 1)
         self.opens_gene = (left == INTERGENIC) & (right != INTERGENIC)
         self.closes_gene = (left != INTERGENIC) & (right == INTERGENIC)
+        self._read: dict[bytes, Gene] = {}
 
     @cached_property
     def is_exon(self) -> np.ndarray:
         """For each edge."""
         return _IS_EXON[self.lattice.slots // BINS]
 
-    def genes(self, path: np.ndarray) -> Iterator[np.ndarray]:
+    def gene_edges(self, path: np.ndarray) -> Iterator[np.ndarray]:
         """The edges of each gene on a whole path. A sequence that is all intron holds none."""
         firsts = np.flatnonzero(self.opens_gene[self.lattice.sources[path]])
         lasts = np.flatnonzero(self.closes_gene[self.lattice.targets[path]])
         genes = (path[first : last + 1] for first, last in zip(firsts, lasts, strict=True))
         return (edges for edges in genes if self.is_exon[edges].any())
+
+    def genes_on(self, path: np.ndarray) -> list[Gene]:
+        """Nameless, with one transcript each. A gene that is on several paths is read once."""
+        genes = []
+        for edges in self.gene_edges(path):
+            if (key := edges.tobytes()) not in self._read:
+                self._read[key] = Gene("", (self.transcript(edges),))
+            genes.append(self._read[key])
+        return genes
 
     def transcript(self, edges: np.ndarray) -> Transcript:
         """One gene's transcript in the region's coordinates, with its raw posteriors."""

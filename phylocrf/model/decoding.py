@@ -49,14 +49,20 @@ def decode(graph: Graph, node_scores: np.ndarray, slot_scores: np.ndarray, decod
     if decoding.method == "viterbi":
         path = lattice.best_path(node_scores, slot_scores)
     else:
-        # A trace of each edge's own log-probability settles what exons leave open, such as how a partial gene ends.
-        gains = paths.is_exon * (marginals - decoding.threshold) + 1e-6 * np.log(paths.posterior.shares + 1e-300)
-        by_edge = Lattice(lattice.offsets, lattice.sources, np.arange(len(gains), dtype=np.int32))
-        path = by_edge.best_path(np.zeros(len(lattice)), gains)
-    genes = [Gene("", (paths.transcript(edges),)) for edges in paths.genes(path)]
+        path = likeliest_exons(paths, decoding.threshold)
+    genes = paths.genes_on(path)
     if decoding.isoforms:
         genes = _with_isoforms(genes, _alternatives(paths, marginals, path))
     return Parse(genes, _coding(paths, marginals, graph.length) if decoding.coding_probability else None)
+
+
+def likeliest_exons(paths: GenePaths, threshold: float) -> np.ndarray:
+    """The path with the highest sum over its exons of their marginal less the threshold."""
+    lattice, posterior = paths.lattice, paths.posterior
+    # A trace of each edge's own log-probability settles what exons leave open, such as how a partial gene ends.
+    gains = paths.is_exon * (posterior.edges - threshold) + 1e-6 * np.log(posterior.shares + 1e-300)
+    by_edge = Lattice(lattice.offsets, lattice.sources, np.arange(len(gains), dtype=np.int32))
+    return by_edge.best_path(np.zeros(len(lattice)), gains)
 
 
 def _alternatives(paths: GenePaths, marginals: np.ndarray, path: np.ndarray) -> Iterator[Transcript]:

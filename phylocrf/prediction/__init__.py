@@ -3,11 +3,9 @@
 import hashlib
 import logging
 import weakref
-from collections import defaultdict
-from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from copy import copy
-from dataclasses import replace
 from functools import partial
 from typing import Any, Literal
 
@@ -24,12 +22,11 @@ from phylocrf.formats.genes.features import Submission
 from phylocrf.formats.genes.write import check_locus_tag
 from phylocrf.genome import windows
 from phylocrf.genome.genes import Gene
-from phylocrf.genome.intervals import Cover
 from phylocrf.genome.region import Span
 from phylocrf.model.decoding import Decoding
 from phylocrf.model.file import encode_model
 from phylocrf.model.gene_model import GeneModel
-from phylocrf.parallel import Progress, in_order, usable_cores
+from phylocrf.parallel import Progress, usable_cores
 from phylocrf.prediction import workers
 from phylocrf.prediction.inputs import check_inputs, open_inputs
 from phylocrf.prediction.kept import Kept
@@ -37,10 +34,11 @@ from phylocrf.prediction.naming import numbered, renamed
 from phylocrf.prediction.organelles import nuclear_sequences
 from phylocrf.prediction.previous import Previous
 from phylocrf.prediction.result import Prediction
+from phylocrf.prediction.selection import probable, wanted_spans, within
 from phylocrf.prediction.sieve import Sieve
 from phylocrf.prediction.stitching import stitch
 from phylocrf.prediction.suitability import suited
-from phylocrf.prediction.window_calls import Call, WindowCalls, spelled
+from phylocrf.prediction.window_calls import WindowCalls, spelled
 
 log = logging.getLogger(__name__)
 
@@ -88,10 +86,8 @@ def predict(
     InputError
         If an input cannot be read, or does not fit the model.
     """
-    with open_inputs(model, genome, alignment, tree, target, evidence, informant_genes, options.get("threads")) as (
-        fitting,
-        dataset,
-    ):
+    threads = options.get("threads")
+    with open_inputs(model, genome, alignment, tree, target, evidence, informant_genes, threads) as (fitting, dataset):
         return predict_dataset(fitting, dataset, **options)
 
 
@@ -198,22 +194,23 @@ def predict_dataset(
         stack.enter_context(threadpool_limits(1, "blas"))
         model = suited(model, dataset, force)
         parse_region: workers.RegionParser = partial(workers.parse_region, model, decoding)
+        under_way = threads
         if scheduler:
             parse_region, remote_threads = stack.enter_context(workers.cluster(scheduler, model, decoding))
-            threads = max(threads, 2 * remote_threads)  # these only wait, and each worker has its next task at hand
-        parse: workers.BatchParser = partial(_parse_batch, parse_region, dataset, model.informants, taken)
+            under_way = max(threads, 2 * remote_threads)  # these only wait, and each worker has its next task at hand
+        parse: workers.BatchParser = partial(workers.parse_batch, parse_region, dataset, model.informants, taken)
         if work_dir:
             run = [hashlib.sha256(encode_model(model)).hexdigest(), dataset.fingerprint, decoding]
             parse = workers.resuming(parse, work_dir, [*run, taken and taken.digest()])
         # Closing it stops the threads, before the inputs that they read are closed.
-        parsed = stack.enter_context(closing(_parse_all(parse, batches, threads, progress)))
+        parsed = stack.enter_context(closing(workers.parse_all(parse, batches, under_way, progress)))
         stitched = stitch(parsed, lambda bridge: parse((bridge,))[0], dataset.lengths)
         # Improbable genes still show where windows may not be joined, so they are left out only now.
         found: Iterable[WindowCalls] = (
-            _probable(window, min_probability) for window in (_within(stitched, wanted) if wanted else stitched)
+            probable(window, min_probability) for window in (within(stitched, wanted) if wanted else stitched)
         )
         homologs = [track for name, track in dataset.homologs.items() if name in model.tracks]
-        found = sieve.sift(found, kept.calls if kept else ()) if filter_transposons else found
+        found = sieve.sift(found, kept.calls if kept else (), threads) if filter_transposons else found
         found = kept.among(found, dataset.lengths) if kept else found
         name = earlier.rename if earlier else partial(numbered, prefix=prefix, reserved=reserved)
         prediction = Prediction(
@@ -233,70 +230,9 @@ def predict_dataset(
     return prediction
 
 
-def wanted_spans(
-    regions: str | Span | Iterable[str | Span] | None, lengths: Mapping[str, int]
-) -> Mapping[str, Sequence[Span]] | None:
-    if regions is None:
-        return None
-    asked = [regions] if isinstance(regions, str | Span) else regions
-    return windows.by_sequence(windows.resolve(region, lengths) for region in asked)
-
-
-def _parse_batch(
-    parse_region: workers.RegionParser,
-    dataset: Dataset,
-    informants: Sequence[str],
-    kept: Cover | None,
-    batch: windows.Batch,
-) -> list[WindowCalls]:
-    """Sequences are parsed together only if they have the same inputs, for those choose the model's weights."""
-    alike = defaultdict(list)
-    for span in batch:
-        alike[dataset.inputs(span.sequence)].append(span)
-    parsed: dict[Span, WindowCalls] = {}
-    for inputs, spans in alike.items():
-        region = dataset.region(spans, informants)
-        region = replace(region, kept=kept.of(region) if kept else None, memo=dataset.genome.memo.read_only())
-        parsed |= {window.span: window for window in parse_region(region, inputs)}
-    return [parsed[span] for span in batch]
-
-
-def _parse_all(
-    parse: workers.BatchParser, batches: Sequence[windows.Batch], threads: int, progress: Progress | None
-) -> Generator[WindowCalls, None, None]:
-    for done, parsed in enumerate(in_order(parse, batches, threads), 1):
-        if progress:
-            progress("predicting", done, len(batches))
-        yield from parsed
-
-
-def _within(parsed: Iterable[WindowCalls], wanted: Mapping[str, Sequence[Span]]) -> Iterator[WindowCalls]:
-    """The wanted bases. Each gene that overlaps them is kept whole, and comes once."""
-    for window in parsed:
-        calls = window.calls
-        for span in wanted[window.span.sequence]:
-            start, end = max(span.start, window.span.start), min(span.end, window.span.end)
-            if start < end:
-                here = [call for call in calls if call.gene.start < end and start < call.gene.end]
-                calls = [call for call in calls if call.gene.start >= end]
-                yield window.part(start, end)._replace(calls=here)
-
-
-def _probable(window: WindowCalls, min_probability: float) -> WindowCalls:
-    if not min_probability:
-        return window
-    calls = []
-    for gene, coding_sequences in window.calls:
-        pairs = zip(gene.transcripts, coding_sequences, strict=True)
-        if kept := [pair for pair in pairs if (pair[0].score or 0) >= min_probability]:
-            transcripts, coding_sequences = zip(*kept, strict=True)
-            calls.append(Call(replace(gene, transcripts=transcripts), coding_sequences))
-    return window._replace(calls=calls)
-
-
 def _described(genes: Iterable[Gene], homologs: Sequence[HomologTrack]) -> Iterator[Gene]:
     """Only kept genes have a name yet, and they stay as they are."""
-    return (gene if gene.name else with_homologs(gene, homologs) for gene in genes)
+    return (with_homologs(gene, homologs) if homologs and not gene.name else gene for gene in genes)
 
 
 def _submission(locus_tag: str, organism: str | None, dataset: Dataset, model: GeneModel) -> Submission:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from itertools import islice
 from typing import NamedTuple
 
 from phylocrf.dataset import Dataset
@@ -10,7 +10,9 @@ from phylocrf.dataset.repeats import WithRepeats
 from phylocrf.formats.genes.gff3 import PSEUDOGENE, TRANSPOSON
 from phylocrf.genome.genes import Gene
 from phylocrf.model.gene_model import GeneModel
+from phylocrf.parallel import in_order
 from phylocrf.prediction.pseudogenes import Pseudogenes
+from phylocrf.prediction.pseudogenes.parents import Parent
 from phylocrf.prediction.spool import Spool
 from phylocrf.prediction.transposons import Transposons
 from phylocrf.prediction.window_calls import Call, WindowCalls
@@ -36,16 +38,26 @@ class Sieve:
         self._transposons = Transposons(model.code, self._by_sequence, classed)
         self.set_aside: list[SetAside] = []
 
-    def sift(self, windows: Iterable[WindowCalls], kept: Iterable[Call] = ()) -> Iterator[WindowCalls]:
+    def sift(self, windows: Iterable[WindowCalls], kept: Iterable[Call], threads: int) -> Iterator[WindowCalls]:
         """A pseudogene's parent may be anywhere, or among the `kept` genes, so all windows are read first."""
         sifted = (self._without(window, TRANSPOSON, self._transposons.reasons(window.calls)) for window in windows)
         if not self._by_sequence:
             yield from sifted
             return
-        spool = Spool(sifted)
-        pseudogenes = Pseudogenes(chain(kept, (call for one in spool for call in one.calls)), self._genome, self._code)
-        for record in spool.records():
-            reasons = iter(pseudogenes.reasons([call for window in record for call in window.calls]))
+        parents = [Parent.of(call) for call in kept]
+
+        def noting_parents() -> Iterator[WindowCalls]:
+            for window in sifted:
+                parents.extend(map(Parent.of, window.calls))
+                yield window
+
+        spool = Spool(noting_parents())
+        pseudogenes = Pseudogenes(parents, self._genome, self._code)
+
+        def judged(record: list[WindowCalls]) -> tuple[list[WindowCalls], Iterator[str]]:
+            return record, iter(pseudogenes.reasons([call for window in record for call in window.calls]))
+
+        for record, reasons in in_order(judged, spool.records(), threads):
             for window in record:
                 yield self._without(window, PSEUDOGENE, islice(reasons, len(window.calls)))
         self.set_aside.sort(key=lambda one: self._genome.offsets[one.gene.sequence] + one.gene.start)

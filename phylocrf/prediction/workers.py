@@ -2,22 +2,26 @@
 
 import hashlib
 import logging
+import zlib
 from bisect import bisect_right
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
 import msgspec
-from isal import isal_zlib
 
+from phylocrf.dataset import Dataset
 from phylocrf.errors import InputError
 from phylocrf.formats.files import FilePath, atomic
 from phylocrf.genome.genes import Gene
-from phylocrf.genome.region import Region
+from phylocrf.genome.intervals import Cover
+from phylocrf.genome.region import Region, Span
 from phylocrf.genome.windows import Batch
 from phylocrf.model.decoding import Decoding
 from phylocrf.model.gene_model import GeneModel
+from phylocrf.parallel import Progress, in_order
 from phylocrf.prediction.fragments import without_fragments
 from phylocrf.prediction.kept import clear_of
 from phylocrf.prediction.transcripts import whole_transcripts
@@ -51,6 +55,34 @@ def parse_region(model: GeneModel, decoding: Decoding, region: Region, inputs: f
         letters = tuple(spliced(transcript, region.bases[transcript.start :]) for transcript in gene.transcripts)
         windows[piece].calls.append(Call(Gene("", moved), letters))
     return windows
+
+
+def parse_batch(
+    parse_region: RegionParser,
+    dataset: Dataset,
+    informants: Sequence[str],
+    kept: Cover | None,
+    batch: Batch,
+) -> list[WindowCalls]:
+    """Sequences are parsed together only if they have the same inputs, for those choose the model's weights."""
+    alike = defaultdict(list)
+    for span in batch:
+        alike[dataset.inputs(span.sequence)].append(span)
+    parsed: dict[Span, WindowCalls] = {}
+    for inputs, spans in alike.items():
+        region = dataset.region(spans, informants)
+        region = replace(region, kept=kept.of(region) if kept else None, memo=dataset.genome.memo.read_only())
+        parsed |= {window.span: window for window in parse_region(region, inputs)}
+    return [parsed[span] for span in batch]
+
+
+def parse_all(
+    parse: BatchParser, batches: Sequence[Batch], threads: int, progress: Progress | None
+) -> Generator[WindowCalls, None, None]:
+    for done, parsed in enumerate(in_order(parse, batches, threads), 1):
+        if progress:
+            progress("predicting", done, len(batches))
+        yield from parsed
 
 
 @contextmanager
@@ -102,7 +134,7 @@ def resuming(parse: BatchParser, work_dir: FilePath, run: object) -> BatchParser
         path = folder / _digest(batch)
         try:
             return unpack(path.read_bytes())
-        except (FileNotFoundError, isal_zlib.error):  # not done yet, or lost with the machine
+        except (FileNotFoundError, zlib.error):  # not done yet, or lost with the machine
             windows = parse(batch)
         with atomic(path) as temporary:
             temporary.write_bytes(pack(windows))

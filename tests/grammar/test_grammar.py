@@ -44,7 +44,9 @@ def graph_of(*texts, code=STANDARD, horizon=1000, junctions=(NONE, NONE), partia
 def listed(graph):
     """Each path's transcripts."""
     paths = GenePaths(graph, graph.lattice.posterior(np.zeros(len(graph.lattice)), np.zeros(SLOTS)))
-    return [[paths.transcript(edges) for edges in paths.genes(np.array(path))] for path in all_paths(graph.lattice)]
+    return [
+        [paths.transcript(edges) for edges in paths.gene_edges(np.array(path))] for path in all_paths(graph.lattice)
+    ]
 
 
 def chains(transcripts):

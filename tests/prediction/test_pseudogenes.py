@@ -7,6 +7,7 @@ from phylocrf.genome.genes import Gene, Transcript
 from phylocrf.genome.genetic_code import STANDARD_CODE
 from phylocrf.genome.region import Span
 from phylocrf.prediction.pseudogenes import Pseudogenes
+from phylocrf.prediction.pseudogenes.parents import Parent
 from phylocrf.prediction.window_calls import Call, spelled, spliced
 
 
@@ -47,7 +48,7 @@ def reason(request, tmp_path):
         texts, calls = zip(gene("p", "-", "", parent, ""), gene("c", request.param, before, exons, after), strict=True)
         (path := tmp_path / "genome.fa").write_text("".join(texts))
         with Dataset.open(genome=path) as dataset:
-            of_parent, of_copy = Pseudogenes(calls, dataset.genome, STANDARD_CODE).reasons(calls)
+            of_parent, of_copy = Pseudogenes(map(Parent.of, calls), dataset.genome, STANDARD_CODE).reasons(calls)
         assert not of_parent
         return of_copy
 

@@ -194,7 +194,7 @@ def test_high_copy_sequence_is_told_on_either_strand():
     bases = np.random.default_rng(0).integers(4, size=20_000)
     bases[5000:6000], bases[9000:10_000] = bases[1000:2000], 3 - bases[1999:999:-1]
     bases[17_000:18_000] = bases[13_000:14_000]
-    repeats = Repeats([bases.astype(np.uint8)])
+    repeats = Repeats([bases.astype(np.uint8)], threads=1)
     starts = (1000, 9000, 13_000, 15_000)
     found = [repeats.is_high_copy(0, Gene("", (Transcript("", "+", ((start, start + 900),)),))) for start in starts]
     assert found == [True, True, False, False]

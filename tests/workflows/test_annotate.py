@@ -4,8 +4,7 @@ import phylocrf
 from phylocrf.errors import InputError
 from phylocrf.genome import windows
 from phylocrf.prediction import workers
-from phylocrf.workflows import annotate as workflow
-from phylocrf.workflows.annotate import WINDOWS
+from phylocrf.workflows.annotate.job import WINDOWS, Job
 
 QUICK = {"config": {"preset": "phylohmm"}, "threads": 1}
 
@@ -91,7 +90,7 @@ def test_a_run_that_was_stopped_goes_on_from_its_last_window(small, small_model_
 
     starts, parse = [], workers.parse_region
     monkeypatch.setattr(workers, "parse_region", lambda *given: starts.append(given[2].spans[0].start) or parse(*given))
-    monkeypatch.setattr(workflow._Job, "report", lambda *given: given[-1].touch())
+    monkeypatch.setattr(Job, "report", lambda *given: given[-1].touch())
     assert phylocrf.annotate(small.test.genome, output=tmp_path, **given) == expected
     assert starts and 0 not in starts
     assert not (tmp_path / WINDOWS).exists()

@@ -10,7 +10,7 @@ from phylocrf.genome.genes import Transcript
 from phylocrf.genome.genetic_code import GeneticCode
 from phylocrf.genome.region import Span, reverse_complement
 from phylocrf.prediction.pseudogenes.comparison import LONGEST, compare
-from phylocrf.prediction.pseudogenes.parents import FEWEST_INTRONS, Match, Parents
+from phylocrf.prediction.pseudogenes.parents import FEWEST_INTRONS, Match, Parent, Parents
 from phylocrf.prediction.pseudogenes.tails import REACH, has_target_site_duplication, tail_end
 from phylocrf.prediction.window_calls import Call, spelled
 
@@ -25,10 +25,10 @@ _FEWEST_CHANGES = 5
 
 
 class Pseudogenes:
-    """Judges genes by their flanks, and against the spliced genes among `calls`, which may be their parents."""
+    """Judges genes by their flanks, and against the spliced ones among these possible parents."""
 
-    def __init__(self, calls: Iterable[Call], genome: Genome, code: GeneticCode) -> None:
-        self._parents, self._genome, self._code = Parents(calls), genome, code
+    def __init__(self, parents: Iterable[Parent], genome: Genome, code: GeneticCode) -> None:
+        self._parents, self._genome, self._code = Parents(parents), genome, code
 
     def reasons(self, calls: Sequence[Call]) -> list[str]:
         """Why each is a processed pseudogene, or ""."""

@@ -27,6 +27,10 @@ class Parent(NamedTuple):
     transcript: Transcript
     coding: str
 
+    @classmethod
+    def of(cls, call: Call) -> "Parent":
+        return cls(call.gene.transcripts[0], call.coding_sequences[0])
+
 
 class Match(NamedTuple):
     parent: Parent
@@ -38,9 +42,8 @@ class Match(NamedTuple):
 class Parents:
     """An index of the words of spliced genes, whose coding sequences are laid end to end."""
 
-    def __init__(self, calls: Iterable[Call]) -> None:
-        every = (Parent(call.gene.transcripts[0], call.coding_sequences[0]) for call in calls)
-        self._parents = [parent for parent in every if len(parent.transcript.exons) > FEWEST_INTRONS]
+    def __init__(self, genes: Iterable[Parent]) -> None:
+        self._parents = [parent for parent in genes if len(parent.transcript.exons) > FEWEST_INTRONS]
         self._starts = np.cumsum([0, *(len(parent.coding) for parent in self._parents)])
         self._exon_ends = np.cumsum([size for parent in self._parents for size in parent.transcript.exon_lengths])
         self._keys = np.concatenate([self._keys_from(first) for first in range(0, len(self._parents) + 1, _BATCH)])

@@ -38,6 +38,10 @@ class Block:
     def region(self) -> Region:
         return replace(self.dataset.region(self.spans, self.informants), memo=self.dataset.genome.memo)
 
+    def bases(self) -> np.ndarray:
+        """Those of its region, for which no informant need be read."""
+        return self.dataset.region(self.spans, ()).bases
+
     def origins(self) -> Iterator[tuple[Span, int]]:
         """Each span, with what to add to its sequence's coordinates to get the region's."""
         at = 0

@@ -8,6 +8,7 @@ from phylocrf.dataset import Dataset
 from phylocrf.genome.genes import Gene
 from phylocrf.genome.region import Span
 from phylocrf.genome.words import sampled_words
+from phylocrf.parallel import in_order
 
 # Copies that differ by 6% still share a third of their words, and these may fall in two neighbouring spans.
 _DUPLICATE = 0.12
@@ -16,12 +17,17 @@ _FEWEST_SHARED = 30
 _SHARE, _COPIES = 0.25, 3
 
 
-def are_first_copies(dataset: Dataset, spans: Sequence[Span]) -> np.ndarray:
+def are_first_copies(dataset: Dataset, spans: Sequence[Span], threads: int = 1) -> np.ndarray:
     """Whether each span is new, and no copy of any one earlier span.
 
     Training keeps only these. Copies would leak between the folds, and make every gene look like a transposon.
     """
-    words = [np.unique(sampled_words(dataset.bases(span))[1]) for span in spans]
+
+    def distinct_words(span: Span) -> np.ndarray:
+        ordered = np.sort(sampled_words(dataset.bases(span))[1])  # far quicker than np.unique, which hashes
+        return ordered[np.diff(ordered, prepend=-1) > 0]
+
+    words = list(in_order(distinct_words, spans, threads))
     sizes = np.array([len(some) for some in words], int)
     holders = np.repeat(np.arange(len(spans)), sizes)
     _, firsts, inverse = np.unique(np.concatenate([np.empty(0, int), *words]), return_index=True, return_inverse=True)
@@ -35,12 +41,17 @@ def are_first_copies(dataset: Dataset, spans: Sequence[Span]) -> np.ndarray:
 class Repeats:
     """Where the recurring words are in each block, whether they are masked or not."""
 
-    def __init__(self, blocks: Iterable[np.ndarray]) -> None:
-        self._positions, words = zip(*map(sampled_words, blocks), strict=True)
+    def __init__(self, blocks: Iterable[np.ndarray], threads: int) -> None:
+        self._positions, words = zip(*in_order(sampled_words, blocks, threads), strict=True)
         distinct, counts = np.unique(np.concatenate(words), return_counts=True)
         common = np.append(distinct[counts >= _COPIES], np.iinfo(np.int64).max)
-        self._recurring = [np.append(0, np.cumsum(common[np.searchsorted(common, some)] == some)) for some in words]
+
+        def running_count(some: np.ndarray) -> np.ndarray:
+            return np.append(0, np.cumsum(common[np.searchsorted(common, some)] == some))
+
+        self._recurring = list(in_order(running_count, words, threads))
 
     def is_high_copy(self, block: int, gene: Gene) -> bool:
         bounds = np.searchsorted(self._positions[block], gene.transcripts[0].exons)
-        return bool(np.diff(self._recurring[block][bounds]).sum() > _SHARE * np.diff(bounds).sum())
+        words, recurring = ((counts[:, 1] - counts[:, 0]).sum() for counts in (bounds, self._recurring[block][bounds]))
+        return bool(recurring > _SHARE * words)

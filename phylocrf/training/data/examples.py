@@ -154,7 +154,7 @@ def label_blocks(
         by_sequence[gene.sequence].append((gene.start, gene.end, gene))
     examples, reasons = [], Counter[str]()
     for block in blocks:
-        bases = block.dataset.region(block.spans, ()).bases
+        bases = block.bases()
         usable, unknown = [], []
         for span, offset in block.origins():
             piece = (span.start + offset, span.end + offset)

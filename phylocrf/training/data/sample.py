@@ -34,7 +34,7 @@ def training_blocks(
     wanted = not around or (not context.settings.max_genes and sum(locus.genes for locus in around) < _PLENTY)
     elsewhere = pieces(span for span in spans if wanted and span.sequence not in annotated)
     elsewhere = _sample(elsewhere, MOST_BASES - count_bases(around))
-    first = are_first_copies(dataset, [locus.span for locus in (*around, *elsewhere)])
+    first = are_first_copies(dataset, [locus.span for locus in (*around, *elsewhere)], context.threads)
     if copied := count_bases(compress((*around, *elsewhere), ~first)):
         log.info("%s bases are copies of other sequence, and are left out of training", f"{copied:,}")
     return (

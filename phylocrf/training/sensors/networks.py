@@ -46,8 +46,11 @@ def fit_site_networks(
     for found in context.each("reading sites", lambda task: list(_lessons(context, families, *task)), tasks):
         for kind, some in found:
             lessons[kind].append(some)
-    by_kind = list(context.each("training site classifiers", lambda kind: _learn(families, lessons.pop(kind)), SIGNALS))
-    for name, family, networks in zip(names, families, zip(*by_kind, strict=True), strict=True):
+    largest_first = sorted(SIGNALS, key=lambda kind: -sum(len(some.truth) for some in lessons[kind]))
+    learned = context.each("training site classifiers", lambda kind: _learn(families, lessons.pop(kind)), largest_first)
+    by_kind = dict(zip(largest_first, learned, strict=True))
+    for rank, (name, family) in enumerate(zip(names, families, strict=True)):
+        networks = [by_kind[kind][rank] for kind in SIGNALS]
         final = family(tuple(average(of_kind) for of_kind in networks))
         fitted = fitted.with_sensor(name, final, [family(of_fold) for of_fold in zip(*networks, strict=True)])
     return fitted

@@ -10,8 +10,9 @@ import numpy as np
 from phylocrf.errors import InputError
 from phylocrf.genome.genes import Gene, Interval
 from phylocrf.genome.region import ALIGNMENT
+from phylocrf.grammar.paths import GenePaths
 from phylocrf.grammar.strand import both_strands
-from phylocrf.model.decoding import Decoding, decode
+from phylocrf.model.decoding import Decoding, likeliest_exons
 from phylocrf.model.libraries import AGREEMENT, CODING_KINDS, measure_recall
 from phylocrf.model.pretrained import START
 from phylocrf.model.scoring import FINAL, Scorer
@@ -35,7 +36,7 @@ _SETTLED = 0.5  # the last round must leave this share of the exons as they were
 # Predicted genes whose exons are on average this likely teach the sensors. Most shorter ones are fragments or chance.
 _CONFIDENT, _SHORTEST = 0.5, 300
 # Whatever a parse with so low a threshold calls a gene is not taught as intergenic.
-_POSSIBLE = Decoding(threshold=0.1)
+_POSSIBLE = 0.1
 
 
 class SelfTraining:
@@ -43,7 +44,7 @@ class SelfTraining:
 
     def __init__(self, context: TrainingContext, examples: Sequence[Example]) -> None:
         self.context, self.examples = context, examples
-        self._repeats = Repeats(example.block.dataset.region(example.block.spans, ()).bases for example in examples)
+        self._repeats = Repeats((example.block.bases() for example in examples), context.threads)
         fitted = first_sensors(context) if context.uses_network else self._seeded_sensors()
         self.first_genes = self._predict(fitted, [example.without(context.tracks) for example in examples])
         """For each example, the genes and then all that may be genes, by a model that has learned no preferences."""
@@ -138,8 +139,10 @@ def predict(
         features = fitted.features(examples[index])
         graph = features.graph(screened[index].sites, FINAL)
         scorer = Scorer(features.sensors, FINAL, usual.given(examples[index].block.inputs).final)
-        scores = scorer.node_scores(features, graph), scorer.slot_scores
-        return decode(graph, *scores, Decoding()).genes, decode(graph, *scores, _POSSIBLE).genes
+        paths = GenePaths(graph, graph.lattice.posterior(scorer.node_scores(features, graph), scorer.slot_scores))
+        return paths.genes_on(likeliest_exons(paths, Decoding.threshold)), paths.genes_on(
+            likeliest_exons(paths, _POSSIBLE)
+        )
 
     return list(context.each("labelling", one, range(len(examples))))
 

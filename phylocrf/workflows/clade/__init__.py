@@ -14,7 +14,7 @@ from phylocrf.formats.files import FilePath, input_paths
 from phylocrf.parallel import Progress, usable_cores
 from phylocrf.prediction import FILE_OPTIONS, predict_dataset
 from phylocrf.predictor import Model
-from phylocrf.workflows.annotate import CDS, GENES, MODEL, PROTEINS, REPORT, TRANSPOSONS, TREE
+from phylocrf.workflows.annotate.job import CDS, GENES, MODEL, PROTEINS, REPORT, TRANSPOSONS, TREE
 from phylocrf.workflows.cache import Steps
 from phylocrf.workflows.clade.members import ALIGNMENTS, read_members
 from phylocrf.workflows.clade.passes import FIRST

@@ -13,7 +13,7 @@ from phylocrf.genome.genes import Gene
 from phylocrf.genome.genetic_code import GeneticCode
 from phylocrf.predictor import Model
 from phylocrf.report.clade_page import GenomeRow, clade_page
-from phylocrf.workflows.annotate import GENES, TREE
+from phylocrf.workflows.annotate.job import GENES, TREE
 from phylocrf.workflows.clade.orthologs import Orthology
 from phylocrf.workflows.clade.passes import Passes
 from phylocrf.workflows.clade.sightings import sightings

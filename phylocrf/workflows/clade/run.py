@@ -22,7 +22,7 @@ from phylocrf.phylogeny.tree import Tree
 from phylocrf.prediction.assembly import check_hard_mask
 from phylocrf.prediction.kept import Kept
 from phylocrf.training.genetic_code import with_genetic_code
-from phylocrf.workflows.annotate import GENES, MODEL, PLACES, REPORT, TREE
+from phylocrf.workflows.annotate.job import GENES, MODEL, PLACES, REPORT, TREE
 from phylocrf.workflows.cache import Steps, contents, whereabouts
 from phylocrf.workflows.check import check_before_aligning
 from phylocrf.workflows.clade import sketch

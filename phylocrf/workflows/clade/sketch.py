@@ -5,9 +5,8 @@ from itertools import combinations
 
 import numpy as np
 
-from phylocrf.compiled import kernel
 from phylocrf.dataset.genome import Genome, unpack_bases
-from phylocrf.genome.region import N
+from phylocrf.genome.words import sampled_words
 
 _WORD = 21  # next to none is shared by chance, even between genomes of gigabases
 _SIZE = 50_000  # words in a sketch: genomes that differ at a quarter of their bases still share a hundred
@@ -34,18 +33,9 @@ def distances(sketches: Sequence[np.ndarray]) -> np.ndarray:
     return result
 
 
-@kernel
 def _hashes(bases: np.ndarray) -> np.ndarray:
-    """Of each word without N: the lower of its two strands' numbers, mixed as by SplitMix64."""
-    hashes, count = np.empty(len(bases), np.uint64), 0
-    forward = backward = known = 0
-    for base in bases:
-        known = known + 1 if base < N else 0
-        forward = (forward << 2 | base & 3) & (1 << 2 * _WORD) - 1
-        backward = backward >> 2 | (base & 3 ^ 3) << 2 * (_WORD - 1)
-        if known >= _WORD:
-            mixed = (np.uint64(min(forward, backward)) + np.uint64(1)) * np.uint64(0xBF58476D1CE4E5B9)
-            mixed = (mixed ^ mixed >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
-            hashes[count] = mixed ^ mixed >> np.uint64(31)
-            count += 1
-    return hashes[:count]
+    """The number of each word, mixed as by SplitMix64."""
+    _, words = sampled_words(bases, _WORD, one_in=1)
+    mixed = (words.astype(np.uint64) + np.uint64(1)) * np.uint64(0xBF58476D1CE4E5B9)
+    mixed = (mixed ^ mixed >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
+    return mixed ^ mixed >> np.uint64(31)

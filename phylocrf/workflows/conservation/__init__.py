@@ -108,7 +108,9 @@ def conserve(
     check_outputs([output, elements], [*alignment, genome, tree_file])
     tree, neutral = _read_neutral(tree_file) if tree_file else (tree, None)
     with (
-        Dataset.open(genome=genome, alignment=alignment, tree=tree, target=target, partial=True) as dataset,
+        Dataset.open(
+            genome=genome, alignment=alignment, tree=tree, target=target, partial=True, threads=threads
+        ) as dataset,
         atomic_text(elements) if elements else nullcontext() as bed,
         bigwig_writer(output, dataset.lengths) as add,
     ):
