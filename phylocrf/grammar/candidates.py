@@ -61,8 +61,10 @@ def find_sites(
 
 def supported_introns(strand: Strand, tracks: list[str]) -> np.ndarray:
     """The distinct GT-AG, GC-AG and AT-AC introns that the tracks hold, sorted."""
+    if not tracks:
+        return np.empty((0, 2), np.int64)
     records = [strand.records(track, Hint.INTRON) for track in tracks]
-    introns = np.concatenate([np.empty((0, 2), np.int64), *(np.column_stack([r["start"], r["end"]]) for r in records)])
+    introns = np.concatenate([np.column_stack([some["start"], some["end"]]) for some in records])
     introns = np.unique(introns[introns[:, 1] - introns[:, 0] >= 4], axis=0)
     ends = strand.bases[np.column_stack([introns[:, :1] + (0, 1), introns[:, 1:] - (2, 1)])]
     return introns[(ends[:, None] == SPLICE_MOTIFS).all(axis=2).any(axis=1)]

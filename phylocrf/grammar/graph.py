@@ -86,7 +86,7 @@ def _merge(sites: tuple[Sites, Sites], length: int) -> _Merged:
         np.concatenate([getattr(plus, name), getattr(minus, name)]).take(order)
         for name in ("phases", "frames", "stops", "minor")
     )
-    rows = order + len(plus.junctions) * (order >= len(plus.kinds)) if len(plus.junctions) else order
+    rows = np.where(order < len(plus.kinds), order, order + len(plus.junctions)) if len(plus.junctions) else order
     return _Merged(positions.take(order), kinds.take(order), phases, frames, stops, minor, rows)
 
 

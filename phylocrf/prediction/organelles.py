@@ -59,7 +59,8 @@ def _is_organelle(dataset: Dataset, name: str, length: int) -> bool:
 def _find_peptides(codons: np.ndarray, letters: np.ndarray, keys: np.ndarray, found: np.ndarray) -> None:
     """Mark each key that is seven letters in a row, in any frame."""
     endings = np.zeros(1 << 16, np.bool_)
-    endings[keys & 0xFFFF] = True
+    for key in keys:
+        endings[key & 0xFFFF] = True
     this = next_frame = last_frame = 0
     for codon in codons:
         this, next_frame, last_frame = next_frame, last_frame, (this << 8 | letters[codon]) & (1 << 56) - 1

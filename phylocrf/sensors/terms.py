@@ -37,7 +37,7 @@ class AtSites:
         return values.reshape(len(rows), len(self.names))
 
     def add_scores(self, scores: np.ndarray, sites: Sites, weights: np.ndarray) -> None:
-        scores[sites.rows[self.place]] += self.columns(sites) @ weights
+        _add_at_rows(scores, sites.rows[self.place], np.ascontiguousarray(self.columns(sites), float), weights)
 
 
 @dataclass(frozen=True)
@@ -121,6 +121,14 @@ def log_levels(depths: np.ndarray, levels: int) -> np.ndarray:
 def hats(values: np.ndarray, knots: np.ndarray) -> np.ndarray:
     """(values, knots): weights on these draw any curve that is straight between the knots and level outside them."""
     return np.column_stack([np.interp(values, knots, peak) for peak in np.eye(len(knots))])
+
+
+@kernel
+def _add_at_rows(scores: np.ndarray, rows: np.ndarray, values: np.ndarray, weights: np.ndarray) -> None:
+    """scores[rows] += values @ weights, which NumPy is slow at for so few columns."""
+    for column in range(len(weights)):
+        for index in range(len(rows)):
+            scores[np.uint64(rows[index])] += values[index, column] * weights[column]
 
 
 @kernel

@@ -92,8 +92,8 @@ def format_row(
     transcript: Transcript, kind: str, span: Interval, attributes: str, score: float | None = None, phase: object = "."
 ) -> str:
     shown = "." if score is None else f"{score:.3f}"
-    columns = transcript.sequence, SOURCE, kind, span[0] + 1, span[1], shown, transcript.strand, phase
-    return "\t".join(map(str, columns)) + f"\t{attributes}\n"
+    place = f"{transcript.sequence}\t{SOURCE}\t{kind}\t{span[0] + 1}\t{span[1]}"
+    return f"{place}\t{shown}\t{transcript.strand}\t{phase}\t{attributes}\n"
 
 
 def _transcript_rows(transcript: Transcript, name: str, parent: str, told: Mapping[str, object]) -> Iterator[str]:

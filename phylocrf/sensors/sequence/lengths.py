@@ -23,6 +23,7 @@ _KNOTS = {
 _HORIZONS = (500, 20_000)
 # Before training, a sequence is taken to end inside a gene of a given strand and phase with this log-probability.
 _CUT = -5.0
+_BY_PHASE = np.eye(3)[:, 1:].copy()  # phase 0 is the baseline
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,9 @@ class Lengths(Sensor):
         between, exon, intron = self.rates
         per_base = np.array([(between - exon, between - intron), (0.001, 0), (0, 0.001)])
         yield PerBase(("log_probability", "per_coding_kb", "per_intron_kb"), per_base)
-        yield AtSites(("phase_1", "phase_2"), SiteKind.DONOR, lambda sites, rows: sites.phases[rows, None] == (1, 2))
+        yield AtSites(
+            ("phase_1", "phase_2"), SiteKind.DONOR, lambda sites, rows: _BY_PHASE.take(sites.phases.take(rows), axis=0)
+        )
         for kind in CUTS:
             yield AtSites(
                 ("log_probability", kind.name.lower()), kind, lambda _, rows: np.tile((_CUT, 1), (len(rows), 1))

@@ -92,7 +92,7 @@ class PretrainedNetwork(Sensor):
 
 def _at_signal(signals: np.ndarray, offset: int, sites: Sites, rows: np.ndarray) -> np.ndarray:
     """The network has never seen a minor site, which is given modest odds."""
-    log_odds = np.where(sites.minor[rows], -2, LOG_ODDS[signals[sites.positions[rows] + offset]])
+    log_odds = np.where(sites.minor.take(rows), -2, LOG_ODDS.take(signals[sites.positions.take(rows) + offset]))
     return np.column_stack([log_odds + 4, np.maximum(log_odds + 2, 0)])
 
 

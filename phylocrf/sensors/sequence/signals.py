@@ -72,10 +72,13 @@ class Signals(Sensor):
 
     def _log_odds(self, strand: Strand, kind: SiteKind, sites: Sites, rows: np.ndarray) -> np.ndarray:
         """The minor spliceosome's sites follow other rules, so they are given even odds."""
-        positions = sites.positions[rows]
-        is_new = np.diff(positions, prepend=-1) > 0  # a splice site comes once for each phase
+        positions = sites.positions.take(rows)
+        is_new = np.append(True, positions[1:] != positions[:-1])  # a splice site comes once for each phase
         strength = self.strength(strand.codons, kind, positions.compress(is_new).astype(np.int64))
-        return np.where(sites.minor[rows], 0, strength[is_new.cumsum() - 1]) + self.rarities[SIGNALS.index(kind)]
+        return (
+            np.where(sites.minor.take(rows), 0, strength.take(is_new.cumsum(dtype=np.intp) - 1))
+            + self.rarities[SIGNALS.index(kind)]
+        )
 
     def strength(self, codons: np.ndarray, kind: SiteKind, positions: np.ndarray) -> np.ndarray:
         return _sum_window(codons, positions + WINDOWS[kind][0] - 2, self.tables[SIGNALS.index(kind)])
