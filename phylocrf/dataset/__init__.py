@@ -18,7 +18,6 @@ from phylocrf.dataset.genome import Genome, unpack_bases
 from phylocrf.dataset.homology.informant_genes import read_homologs
 from phylocrf.dataset.homology.projection import project
 from phylocrf.dataset.homology.track import HomologTrack
-from phylocrf.dataset.names import listing
 from phylocrf.dataset.store import Store
 from phylocrf.dataset.stored import STORE, restore, store_among, write_store
 from phylocrf.dataset.track import Track
@@ -26,6 +25,7 @@ from phylocrf.errors import InputError
 from phylocrf.formats.fasta import LOWER_CASE
 from phylocrf.formats.files import FilePath, check_outputs, input_paths
 from phylocrf.formats.genes.read import read_genes
+from phylocrf.formats.names import listing
 from phylocrf.formats.newick import read_tree
 from phylocrf.genome.genes import Gene, Transcript
 from phylocrf.genome.genetic_code import STANDARD_CODE, GeneticCode

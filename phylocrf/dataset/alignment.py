@@ -11,11 +11,11 @@ from phylocrf.compiled import kernel
 from phylocrf.dataset.genome import Genome, unpack_bases
 from phylocrf.dataset.homology.runs import Runs
 from phylocrf.dataset.maf_names import Naming, choose_naming
-from phylocrf.dataset.names import listing, unknown_sequences
 from phylocrf.dataset.store import ROW_LENGTH
 from phylocrf.errors import InputError
 from phylocrf.formats.files import FilePath, Source, split_name
 from phylocrf.formats.maf import LEADING_SHIFT, Blocks, read_maf
+from phylocrf.formats.names import listing, unknown_sequences
 from phylocrf.genome.region import ABSENT, BASE_BITS, INSERTION_SHIFT, N, Span
 from phylocrf.parallel import ahead
 

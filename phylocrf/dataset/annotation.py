@@ -2,15 +2,15 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 import numpy as np
 
 from phylocrf.dataset.genome import Genome
-from phylocrf.dataset.names import unknown_sequences
 from phylocrf.errors import InputError
 from phylocrf.formats.files import FilePath
+from phylocrf.formats.names import unknown_sequences
 from phylocrf.genome.genes import Gene, Transcript
 from phylocrf.genome.genetic_code import GeneticCode
 from phylocrf.genome.region import Span
@@ -22,14 +22,20 @@ MAX_UNTRANSLATABLE = 0.5
 """Beyond this share of the complete transcripts, the fault is in the files and not in single genes."""
 
 
-def reconcile(genes: list[Gene], genome: Genome, code: GeneticCode, path: FilePath) -> list[Gene]:
+def check_on_genome(genes: list[Gene], sequences: Collection[str], path: FilePath) -> None:
+    """Refuse a file with no gene on any of the genome's sequences."""
     if not genes:
         raise InputError("there are no coding genes (CDS rows) in this file", path)
+    if not any(gene.sequence in sequences for gene in genes):
+        mismatch = unknown_sequences(dict.fromkeys(gene.sequence for gene in genes), sequences)
+        raise InputError(f"no gene is on a sequence of the genome: {mismatch}", path)
+
+
+def reconcile(genes: list[Gene], genome: Genome, code: GeneticCode, path: FilePath) -> list[Gene]:
+    check_on_genome(genes, genome.lengths, path)
     placed = [gene for gene in genes if gene.sequence in genome.lengths]
     if unknown := dict.fromkeys(gene.sequence for gene in genes if gene.sequence not in genome.lengths):
         mismatch = unknown_sequences(unknown, genome.lengths)
-        if not placed:
-            raise InputError(f"no gene is on a sequence of the genome: {mismatch}", path)
         log.warning("%s: left out %d genes on unknown sequences: %s", path, len(genes) - len(placed), mismatch)
     defects: Counter[str] = Counter()
     settled = []

@@ -11,7 +11,6 @@ from phylocrf.dataset.annotation import settle, span_bases, with_stop
 from phylocrf.dataset.genome import Genome
 from phylocrf.dataset.homology.search import search
 from phylocrf.dataset.homology.track import HomologTrack
-from phylocrf.dataset.names import unknown_sequences
 from phylocrf.dataset.reads.chains import MAX_DELETION, ChainPool, corrected
 from phylocrf.dataset.reads.minimap import align
 from phylocrf.dataset.reads.strandedness import Strandedness, motif_strands
@@ -30,6 +29,7 @@ from phylocrf.formats.evidence.records import (
 from phylocrf.formats.files import FilePath, Source, split_name
 from phylocrf.formats.genes import bed
 from phylocrf.formats.genes.read import parse_genes
+from phylocrf.formats.names import unknown_sequences
 from phylocrf.formats.proteins import holds_proteins
 from phylocrf.formats.reads import holds_reads
 from phylocrf.genome.genes import Frameshifted, Transcript, phases

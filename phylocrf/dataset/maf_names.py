@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from phylocrf.dataset.names import listing
 from phylocrf.errors import InputError
 from phylocrf.formats.files import decode
 from phylocrf.formats.maf import Blocks
+from phylocrf.formats.names import listing
 
 UNNAMED_TARGET = "target"
 """Stands for the target where rows carry no species and the user gave none."""

@@ -7,9 +7,9 @@ from dataclasses import replace
 from functools import cached_property
 
 from phylocrf.dataset import Dataset
-from phylocrf.dataset.names import unknown_sequences
 from phylocrf.errors import InputError
 from phylocrf.formats.files import FilePath, Source, input_paths
+from phylocrf.formats.names import unknown_sequences
 from phylocrf.formats.repeats import Repeat, read_repeats
 from phylocrf.genome.intervals import Cover
 from phylocrf.genome.region import MASK, Region, Span

@@ -83,6 +83,17 @@ class Transcript:
     def partial(self) -> bool:
         return not (self.has_start and self.has_stop)
 
+    @property
+    def open_ends(self) -> tuple[bool, bool]:
+        """Whether it is partial at its left end, and at its right."""
+        open_5, open_3 = not self.has_start, not self.has_stop
+        return (open_5, open_3) if self.strand == "+" else (open_3, open_5)
+
+    @property
+    def protein_length(self) -> int:
+        """Its whole codons, less the stop."""
+        return (self.coding_length - self.phase) // 3 - self.has_stop
+
     def moved(self, sequence: str, offset: int, **changes: Any) -> "Transcript":
         """The same transcript in other coordinates, and with any other `changes`."""
         exons, utrs = (tuple((a + offset, b + offset) for a, b in parts) for parts in (self.exons, self.utrs))

@@ -1,7 +1,7 @@
 """Which genes of two sets share coding bases, and how many."""
 
 from bisect import bisect_left
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from itertools import accumulate
 
 from phylocrf.genome.genes import Gene, Interval, Transcript
@@ -24,7 +24,10 @@ def share_bases(gene: Gene, other: Gene) -> bool:
     """Whether two genes of one sequence share a coding base, on either strand."""
     if other.end <= gene.start or gene.end <= other.start:
         return False
-    ours, theirs = ({exon for isoform in one.transcripts for exon in isoform.exons} for one in (gene, other))
+    return exons_meet(*({exon for isoform in one.transcripts for exon in isoform.exons} for one in (gene, other)))
+
+
+def exons_meet(ours: Collection[Interval], theirs: Collection[Interval]) -> bool:
     return any(meet(a, b) for a in ours for b in theirs)
 
 

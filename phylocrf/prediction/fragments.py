@@ -15,7 +15,7 @@ def without_fragments(genes: Sequence[Gene], region: Region, shortest: int) -> I
     coding = np.concatenate([np.empty(0, RECORD), *(some[some["hint"] == Hint.CODING] for some in records)])
 
     def stays(transcript: Transcript) -> bool:
-        residues = (transcript.coding_length - transcript.phase) // 3 - transcript.has_stop
+        residues = transcript.protein_length
         if residues >= shortest or residues < 1:
             return residues >= shortest
         near = coding[coding["strand"] != (-1 if transcript.strand == "+" else 1)]

@@ -6,9 +6,9 @@ from contextlib import contextmanager
 from typing import Any
 
 from phylocrf.dataset import BySpecies, Dataset, Paths, as_paths
-from phylocrf.dataset.names import listing
 from phylocrf.errors import InputError
 from phylocrf.formats.files import FilePath, input_paths
+from phylocrf.formats.names import listing
 from phylocrf.formats.newick import read_tree
 from phylocrf.genome.homologs import INFORMANT_GENES
 from phylocrf.model.gene_model import GeneModel

@@ -8,12 +8,12 @@ import numpy as np
 
 from phylocrf.dataset import Dataset
 from phylocrf.dataset.annotation import reconcile, settle
-from phylocrf.dataset.names import unknown_sequences
 from phylocrf.errors import InputError
 from phylocrf.formats.files import FilePath, Source
 from phylocrf.formats.genes.identifiers import read_identifiers
 from phylocrf.formats.genes.read import parse_genes
 from phylocrf.formats.genes.verbatim import Passage, read_passages
+from phylocrf.formats.names import unknown_sequences
 from phylocrf.genome.genes import Gene, Transcript, named_transcripts
 from phylocrf.genome.genetic_code import GeneticCode
 from phylocrf.genome.intervals import Cover

@@ -7,7 +7,7 @@ import numpy as np
 
 from phylocrf.compiled import kernel
 from phylocrf.dataset import Dataset
-from phylocrf.dataset.names import listing
+from phylocrf.formats.names import listing
 from phylocrf.genome.genetic_code import STANDARD_CODE, GeneticCode, read_codons
 from phylocrf.genome.region import Span, reverse_complement
 

@@ -7,8 +7,7 @@ from dataclasses import replace
 from itertools import count, groupby
 from typing import IO, Self
 
-from phylocrf.dataset.names import unknown_sequences
-from phylocrf.errors import InputError
+from phylocrf.dataset.annotation import check_on_genome
 from phylocrf.formats.files import FilePath, Source
 from phylocrf.formats.genes.differences import Difference, write_tsv
 from phylocrf.formats.genes.identifiers import read_identifiers
@@ -79,11 +78,7 @@ class Previous:
         source = Source(path)
         source.seekable()  # It is read twice, and may be a pipe.
         genes = parse_genes(source, sequences)
-        if not genes:
-            raise InputError("there are no coding genes (CDS rows) in this file", path)
-        if not any(gene.sequence in sequences for gene in genes):
-            mismatch = unknown_sequences(dict.fromkeys(gene.sequence for gene in genes), sequences)
-            raise InputError(f"no gene is on a sequence of the genome: {mismatch}", path)
+        check_on_genome(genes, sequences, path)
         return cls(genes, read_identifiers(source), reserved, prefix)
 
     def rename(self, genes: Iterable[Gene]) -> Iterator[Gene]:

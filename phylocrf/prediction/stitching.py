@@ -8,7 +8,7 @@ doubled on either side until it agrees with both.
 import logging
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
-from phylocrf.genome.genes import Gene, Interval
+from phylocrf.genome.genes import Interval
 from phylocrf.genome.region import Span
 from phylocrf.genome.windows import MARGIN, MAX_REACH
 from phylocrf.prediction.window_calls import WindowCalls
@@ -105,14 +105,9 @@ def _is_no_intron(cut: int, left: WindowCalls, right: WindowCalls) -> bool:
 def _genic(stretch: WindowCalls) -> list[Interval]:
     """The genes' extents. An outermost gene that is open on its outer side may go on in an intron to the very end."""
     extents = [[gene.start, gene.end] for gene, _ in stretch.calls]
-    if extents and _is_open(stretch.calls[0].gene, "left"):
+    if extents and any(isoform.open_ends[0] for isoform in stretch.calls[0].gene.transcripts):
         extents[0][0] = stretch.span.start
     last = max(range(len(extents)), key=lambda index: extents[index][1], default=0)
-    if extents and _is_open(stretch.calls[last].gene, "right"):
+    if extents and any(isoform.open_ends[1] for isoform in stretch.calls[last].gene.transcripts):
         extents[last][1] = stretch.span.end
     return [(start, end) for start, end in extents]
-
-
-def _is_open(gene: Gene, side: str) -> bool:
-    five_prime = (side == "left") == (gene.strand == "+")
-    return not all(isoform.has_start if five_prime else isoform.has_stop for isoform in gene.transcripts)

@@ -61,7 +61,7 @@ def annotation_page(
 def _lengths(transcripts: Sequence[Transcript]) -> Figure:
     figure = Figure(figsize=(WIDTH, 4.2))
     proteins, counts, exons, introns = figure.subplots(2, 2).flat
-    _log_histogram(proteins, "Proteins", "amino acids", [t.coding_length // 3 - t.has_stop for t in transcripts])
+    _log_histogram(proteins, "Proteins", "amino acids", [t.protein_length for t in transcripts])
     _log_histogram(exons, "Coding exons", "bases", [end - start for t in transcripts for start, end in t.exons])
     _log_histogram(introns, "Introns", "bases", [end - start for t in transcripts for start, end in t.introns])
     capped = [min(len(transcript.exons), _MOST_EXONS) for transcript in transcripts]

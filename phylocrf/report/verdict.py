@@ -60,7 +60,7 @@ def _figures(best: Sequence[Transcript], bases: int) -> dict[str, float]:
     values = [
         1e6 * len(best) / bases,
         fmean(len(transcript.exons) for transcript in best),
-        median(transcript.coding_length // 3 - transcript.has_stop for transcript in best),
+        median(transcript.protein_length for transcript in best),
         *([median(introns)] if len(introns) >= _FEWEST else []),
     ]
     return dict(zip(_CORPUS, values, strict=False))

@@ -10,9 +10,9 @@ import msgspec
 
 from phylocrf.config import Settings, load_settings
 from phylocrf.dataset import Dataset
-from phylocrf.dataset.names import listing
 from phylocrf.dataset.species_tree import fitted_relatives
 from phylocrf.errors import InputError
+from phylocrf.formats.names import listing
 from phylocrf.genome.genetic_code import GeneticCode
 from phylocrf.genome.region import ALIGNMENT, MASK
 from phylocrf.model.pretrained import Pretrained

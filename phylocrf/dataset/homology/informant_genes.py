@@ -11,10 +11,10 @@ from urllib.parse import unquote
 from phylocrf.dataset.genome import Genome
 from phylocrf.dataset.homology.projection import project
 from phylocrf.dataset.homology.runs import Runs
-from phylocrf.dataset.names import unknown_sequences
 from phylocrf.errors import InputError
 from phylocrf.formats.files import FilePath, Source
 from phylocrf.formats.genes.read import parse_genes
+from phylocrf.formats.names import unknown_sequences
 from phylocrf.genome.homologs import Homolog
 
 log = logging.getLogger(__name__)

@@ -95,7 +95,7 @@ def _gene_features(gene: Gene, letters: str, code: int, tags: LocusTags, changes
     tag, symbol, product = tags.of_gene(gene.name), gene_symbol(gene.symbol), product_name(gene.product)
     changes["products reworded"] += gene.product not in ("", product)
     changes["symbols respelled or left out"] += symbol != gene.symbol
-    names = [("gene", symbol)] * bool(symbol) + [("locus_tag", tag)]
+    names = [("gene", symbol), ("locus_tag", tag)] if symbol else [("locus_tag", tag)]
     located = ((name, locate(transcript, letters, code, changes)) for name, transcript in named_transcripts(gene))
     isoforms = [(name, coding) for name, coding in located if coding]
     if not isoforms:
@@ -123,7 +123,7 @@ def _translation(coding: Coding, code: int) -> Qualifiers:
     place = "{}..{}" if coding.cds.strand == "+" else "complement({}..{})"
     return [
         ("codon_start", str(coding.phase + 1)),
-        *[("transl_table", str(code))] * (code != 1),
+        *([] if code == 1 else [("transl_table", str(code))]),
         *(("transl_except", f"(pos:{place.format(start + 1, end)},aa:Sec)") for start, end in coding.selenocysteines),
         ("translation", coding.protein),
     ]

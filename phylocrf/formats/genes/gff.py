@@ -7,6 +7,7 @@ from urllib.parse import unquote
 
 from phylocrf.errors import InputError
 from phylocrf.formats.files import Source
+from phylocrf.formats.names import listing
 from phylocrf.formats.tables import MAX_COORDINATE, coordinate
 
 PHASES = {"0": 0, "1": 1, "2": 2}
@@ -73,8 +74,7 @@ def read_rows(source: Source, skip: frozenset[str] = frozenset()) -> Iterator[Ro
 
 
 def repeated_ids(names: list[str], source: Source, line: int | None = None) -> InputError:
-    shown = ", ".join(name[:80] for name in names[:8]) + (f" and {len(names) - 8} more" if len(names) > 8 else "")
-    problem = f"different transcripts of one sequence share an ID ({shown})"
+    problem = f"different transcripts of one sequence share an ID ({listing(names)})"
     return InputError(f"{problem}: if files were joined, give each its own IDs", source.path, line)
 
 

@@ -116,10 +116,10 @@ def _partial_marks(transcript: Transcript, span: Interval) -> str:
     """NCBI's marks, in which start and end mean left and right."""
     if not transcript.partial:
         return ""
-    left, right = (transcript.has_start, transcript.has_stop)[:: 1 if transcript.strand == "+" else -1]
+    open_left, open_right = transcript.open_ends
     marks = ";partial=true"
-    if not left and span[0] == transcript.start:
+    if open_left and span[0] == transcript.start:
         marks += f";start_range=.,{span[0] + 1}"
-    if not right and span[1] == transcript.end:
+    if open_right and span[1] == transcript.end:
         marks += f";end_range={span[1]},."
     return marks

@@ -8,7 +8,7 @@ from phylocrf.formats.files import FilePath, Source
 from phylocrf.formats.genes import bed, cds_rows, insdc
 from phylocrf.formats.genes.titles import Title, joined
 from phylocrf.genome.genes import Gene, Interval, Transcript
-from phylocrf.genome.overlaps import meet
+from phylocrf.genome.overlaps import exons_meet
 
 log = logging.getLogger(__name__)
 
@@ -39,9 +39,8 @@ def parse_genes(source: Source, sequences: Container[str] = (), utrs: bool = Fal
     genes: dict[tuple[str, str, str], dict[tuple[Interval, ...], Transcript]] = defaultdict(dict)
     for name, _, transcript in named:
         if name:
-            genes[transcript.sequence, name, transcript.strand].setdefault(
-                transcript.exons + transcript.utrs, transcript
-            )
+            isoforms = genes[transcript.sequence, name, transcript.strand]
+            isoforms.setdefault(transcript.exons + transcript.utrs, transcript)
     loci = [Gene(name, tuple(isoforms.values())) for (_, name, _), isoforms in genes.items()]
     loci += _by_overlap([transcript for name, _, transcript in named if not name])
     titles = {transcript: title for _, title, transcript in named}
@@ -55,21 +54,17 @@ def _by_overlap(transcripts: Sequence[Transcript]) -> list[Gene]:
     distinct = {(one.sequence, one.strand, one.exons, one.utrs): one for one in reversed(transcripts)}
     for _, transcript in sorted(distinct.items()):
         within_reach = [locus for locus in within_reach if any(_reaches(one, transcript) for one in locus)]
-        joined = [locus for locus in within_reach if any(_share_bases(one, transcript) for one in locus)]
-        if not joined:
-            joined = [[]]
-            loci += joined
-            within_reach += joined
-        for locus in joined[1:]:
-            joined[0] += locus
+        sharing = [locus for locus in within_reach if any(exons_meet(one.exons, transcript.exons) for one in locus)]
+        if not sharing:
+            sharing = [[]]
+            loci += sharing
+            within_reach += sharing
+        for locus in sharing[1:]:
+            sharing[0] += locus
             locus.clear()
-        joined[0].append(transcript)
+        sharing[0].append(transcript)
     return [Gene(locus[0].name, tuple(locus)) for locus in loci if locus]
 
 
 def _reaches(left: Transcript, right: Transcript) -> bool:
     return (left.sequence, left.strand) == (right.sequence, right.strand) and left.end > right.start
-
-
-def _share_bases(one: Transcript, other: Transcript) -> bool:
-    return any(meet(a, b) for a in one.exons for b in other.exons)

@@ -34,8 +34,10 @@ def title_of(tags: Mapping[str, str], is_gene: bool = False) -> Title:
     """Only a gene's row has a symbol for its Name. An accession or a locus tag is neither symbol nor product."""
     tags_of_locus = {tags.get("locus_tag"), tags.get("ID")}
     identifiers = tags_of_locus | {tags.get("protein_id"), tags.get("transcript_id"), tags.get("gene_id")}
-    symbols = (tags.get(key, "") for key in ("gene", "gene_name", *["Name"] * is_gene))
-    products = (_ISOFORM.sub("", tags.get(key, "")) for key in ("product", *["description"] * is_gene))
+    symbols = (tags.get(key, "") for key in (("gene", "gene_name", "Name") if is_gene else ("gene", "gene_name")))
+    products = (
+        _ISOFORM.sub("", tags.get(key, "")) for key in (("product", "description") if is_gene else ("product",))
+    )
     return Title(
         _first(text for text in symbols if text not in tags_of_locus),
         _first(text for text in products if text not in identifiers and not _SAYS_NOTHING.fullmatch(text)),

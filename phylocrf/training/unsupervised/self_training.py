@@ -160,9 +160,7 @@ def _cut_ends(block: Block, genes: Sequence[Gene]) -> Iterator[bool]:
         inside = genes[bisect_left(starts, span.start + offset) : bisect_left(starts, span.end + offset)]
         for side, is_end in ((0, span.start == 0), (-1, span.end == block.dataset.lengths[span.sequence])):
             if is_end and inside:
-                outermost = inside[side].transcripts[0]
-                five_prime = (side == 0) == (outermost.strand == "+")
-                yield not (outermost.has_start if five_prime else outermost.has_stop)
+                yield inside[side].transcripts[0].open_ends[side]
 
 
 def _is_confident(gene: Gene) -> bool:

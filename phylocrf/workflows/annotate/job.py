@@ -107,9 +107,8 @@ class Job:
 
     def train(self, pretrained: FilePath | None, repeats: FilePath | None, model: Path) -> None:
         dataset = WithRepeats(self.dataset, repeats) if repeats else self.dataset
-        train_dataset(dataset, self.genes, self.settings, pretrained, self.force, self.threads, self.progress).save(
-            model
-        )
+        trained = train_dataset(dataset, self.genes, self.settings, pretrained, self.force, self.threads, self.progress)
+        trained.save(model)
 
     def predict(
         self, model: Path, cds: bool, posteriors: bool, options: Mapping[str, Any], gff3: Path, *others: Path
@@ -138,9 +137,8 @@ class Job:
         dataset, model = self.dataset, Model.load(model_file).borrowed(self.dataset)
         predicted = self.predicted
         by_span = sorted(predicted, key=lambda gene: gene.end - gene.start)
-        locus = (
-            look_at(model, dataset, around(by_span[len(by_span) * 3 // 4], dataset), self.threads) if by_span else None
-        )
+        shown = around(by_span[len(by_span) * 3 // 4], dataset) if by_span else None  # a fairly long gene
+        locus = look_at(model, dataset, shown, self.threads) if shown else None
         agreement = {name: dataset.alignment.agreement(name) for name in dataset.informants}
         sources = genes_supported(predicted, dataset.homologs.values())
         verdict = self._verdict(predicted, regions)

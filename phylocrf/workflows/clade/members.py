@@ -8,9 +8,9 @@ from pathlib import Path
 import msgspec
 
 from phylocrf.dataset import Paths, as_paths
-from phylocrf.dataset.names import listing
 from phylocrf.errors import InputError
 from phylocrf.formats.files import FilePath
+from phylocrf.formats.names import listing
 from phylocrf.formats.yaml import read_yaml
 from phylocrf.workflows.aligner import check_names
 from phylocrf.workflows.experiment.plan import located

@@ -10,9 +10,9 @@ from typing import Any
 from phylocrf.config import Settings
 from phylocrf.dataset import Dataset
 from phylocrf.dataset.homology.track import HomologTrack
-from phylocrf.dataset.names import listing
 from phylocrf.formats.files import FilePath
 from phylocrf.formats.genes.read import read_genes
+from phylocrf.formats.names import listing
 from phylocrf.genome.genes import Gene
 from phylocrf.genome.genetic_code import GeneticCode
 from phylocrf.genome.homologs import INFORMANT_GENES

@@ -10,11 +10,11 @@ import numpy as np
 
 from phylocrf.config import Settings
 from phylocrf.dataset import Dataset
-from phylocrf.dataset.names import listing
 from phylocrf.dataset.stored import STORE, write_store
 from phylocrf.errors import InputError
 from phylocrf.formats.files import FilePath, atomic, atomic_text
 from phylocrf.formats.genes.read import read_genes
+from phylocrf.formats.names import listing
 from phylocrf.formats.newick import read_tree
 from phylocrf.parallel import Progress, in_order
 from phylocrf.phylogeny.distances import joined_neighbours

@@ -1,4 +1,4 @@
-"""Messages for names that do not match across files."""
+"""Names in messages: a short list of them, and those that do not match across files."""
 
 import re
 from collections.abc import Collection, Iterable
