@@ -35,10 +35,8 @@ BEFORE = np.array([EXON, EXON, EXON, INTRON, INTERGENIC, INTERGENIC, INTERGENIC,
 AFTER = BEFORE[::-1].copy()
 """The state that begins there."""
 
-
-def ends(state: int) -> np.ndarray:
-    """For each kind: 1 if `state` ends there, -1 if it begins. Times a running sum, a path adds up to its total."""
-    return np.equal(BEFORE, state) * 1.0 - np.equal(AFTER, state)
+EXON_ENDS, INTRON_ENDS = (np.equal(BEFORE, state) * 1.0 - np.equal(AFTER, state) for state in (EXON, INTRON))
+"""For each kind: 1 if the state ends there, -1 if it begins. Times a running sum, a path adds up to its total."""
 
 
 @dataclass(frozen=True)

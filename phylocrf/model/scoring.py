@@ -1,5 +1,6 @@
 """From a region to a scored lattice, in two passes: cheap features screen every candidate, and all score the rest."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, auto
@@ -17,10 +18,11 @@ from phylocrf.grammar.sites import SiteKind, Sites
 from phylocrf.grammar.strand import Strand, both_strands
 from phylocrf.model.weight_sets import Weights
 from phylocrf.phylogeny.informants import InformantTree
+from phylocrf.sensors.running_sums import Lookup, add_running_sums
 from phylocrf.sensors.sensor import Sensor
 from phylocrf.sensors.sequence.lengths import Lengths
 from phylocrf.sensors.sequence.signals import Signals
-from phylocrf.sensors.terms import Term
+from phylocrf.sensors.terms import AtBases, Term
 
 
 class Pass(Enum):
@@ -80,10 +82,17 @@ class Scorer:
 
     def node_scores(self, features: "RegionFeatures", graph: Graph) -> np.ndarray:
         scores = np.zeros(len(graph))
+        lookups: dict[int, list[Lookup]] = defaultdict(list)  # the terms of a strand's bases are summed together
         for side, _, names, term in features.terms(self.stage):
             weights = np.array([self.weights.get(name, 0.0) for name in names])
-            if weights.any():
+            if not weights.any():
+                continue
+            if isinstance(term, AtBases):
+                lookups[side].append((term.symbols, term.table(weights)))
+            else:
                 term.add_scores(graph.by_strand(scores)[side], graph.sites[side], weights)
+        for side, some in lookups.items():
+            add_running_sums(graph.by_strand(scores)[side], graph.sites[side], some)
         return scores.take(graph.rows)
 
     def passes(self, features: "RegionFeatures", graph: Graph) -> np.ndarray:

@@ -1,6 +1,6 @@
 """The shapes that features take: values at sites, and values at bases that add up along exons and introns.
 
-All are linear in their weights. Prediction needs only `add_scores`; training also needs the `columns` one by one.
+All are linear in their weights. Prediction needs only their weighted sum; training also needs the `columns` one by one.
 """
 
 from collections.abc import Callable, Mapping
@@ -10,10 +10,8 @@ from typing import ClassVar
 import numpy as np
 
 from phylocrf.compiled import kernel
-from phylocrf.grammar.sites import EXON, INTRON, NO_SITES, Place, Sites, ends
-
-_EXON_ENDS, _INTRON_ENDS = ends(EXON), ends(INTRON)
-_STRETCH = 1024  # bases whose running sums are held at a time, so that they stay in the processor's cache
+from phylocrf.grammar.sites import EXON_ENDS, INTRON_ENDS, NO_SITES, Place, Sites
+from phylocrf.sensors.running_sums import add_running_sums
 
 
 @dataclass(frozen=True)
@@ -63,8 +61,7 @@ class AtBases:
         return values.T
 
     def add_scores(self, scores: np.ndarray, sites: Sites, weights: np.ndarray) -> None:
-        table = self.table(weights).ravel()
-        _add_running_sums(scores, sites.positions, sites.kinds, sites.phases, self.symbols, table)
+        add_running_sums(scores, sites, [(self.symbols, self.table(weights))])
 
     def table(self, weights: np.ndarray) -> np.ndarray:
         """(symbols, 4): the weighted score of each symbol at the three places in a codon, and in an intron."""
@@ -73,7 +70,7 @@ class AtBases:
         for index in np.flatnonzero(weights):
             places = slice(3) if index < len(self.coding) else slice(3, 4)
             total[places] += np.multiply(weights[index], tables[index].T, order="C")
-        return total.T
+        return np.stack(total, axis=1)
 
 
 @dataclass(frozen=True)
@@ -87,10 +84,10 @@ class PerBase:
     """(names, 2): in an exon and in an intron."""
 
     def columns(self, sites: Sites) -> np.ndarray:
-        return (self.values @ (_EXON_ENDS, _INTRON_ENDS)).T[sites.kinds] * sites.positions[:, None]
+        return (self.values @ (EXON_ENDS, INTRON_ENDS)).T[sites.kinds] * sites.positions[:, None]
 
     def add_scores(self, scores: np.ndarray, sites: Sites, weights: np.ndarray) -> None:
-        by_kind = weights @ self.values @ (_EXON_ENDS, _INTRON_ENDS)
+        by_kind = weights @ self.values @ (EXON_ENDS, INTRON_ENDS)
         scores[: len(sites.kinds)] += by_kind.take(sites.kinds) * sites.positions
 
 
@@ -105,11 +102,11 @@ def label_marginals(sites: Sites, marginals: np.ndarray, length: int) -> np.ndar
     marginals, lanes = marginals[: len(sites.kinds)], (sites.positions - sites.phases) % 3
     labels = np.empty((4, length))
     for lane in range(3):
-        opening = -_EXON_ENDS[sites.kinds] * marginals * (lanes == lane)
+        opening = -EXON_ENDS[sites.kinds] * marginals * (lanes == lane)
         coding = np.bincount(sites.positions, opening, length + 1).cumsum()[:length]
         for place in range(3):
             labels[place, (lane + place) % 3 :: 3] = coding[(lane + place) % 3 :: 3]
-    labels[3] = np.bincount(sites.positions, -_INTRON_ENDS[sites.kinds] * marginals, length + 1).cumsum()[:length]
+    labels[3] = np.bincount(sites.positions, -INTRON_ENDS[sites.kinds] * marginals, length + 1).cumsum()[:length]
     return labels
 
 
@@ -129,39 +126,3 @@ def _add_at_rows(scores: np.ndarray, rows: np.ndarray, values: np.ndarray, weigh
     for column in range(len(weights)):
         for index in range(len(rows)):
             scores[np.uint64(rows[index])] += values[index, column] * weights[column]
-
-
-@kernel
-def _add_running_sums(
-    scores: np.ndarray,
-    positions: np.ndarray,
-    kinds: np.ndarray,
-    phases: np.ndarray,
-    symbols: np.ndarray,
-    table: np.ndarray,
-) -> None:
-    """Give each site the running sum of the state that ends there, less that of the state that begins.
-
-    The sum for phase k is that of the reading frame in which k bases of a codon have just been passed. `table` is
-    (symbols, 4), flattened. Summing a whole stretch before its sites are visited leaves no branch to mispredict.
-    """
-    phase0 = phase1 = phase2 = intron = 0.0
-    sums, site = np.zeros(4 * (_STRETCH + 1)), 0
-    for start in range(0, len(symbols), _STRETCH):
-        stretch = symbols[start : start + _STRETCH]
-        for at in range(len(stretch)):
-            if symbols.ndim == 1:
-                first = second = third = spliced = stretch[at]
-            else:
-                first, second, third, spliced = stretch[at, 0], stretch[at, 1], stretch[at, 2], stretch[at, 3]
-            phase0, phase1, phase2 = (
-                phase2 + table[4 * third + 2],
-                phase0 + table[4 * first],
-                phase1 + table[4 * second + 1],
-            )
-            intron += table[4 * spliced + 3]
-            sums[4 * at + 4], sums[4 * at + 5], sums[4 * at + 6], sums[4 * at + 7] = phase0, phase1, phase2, intron
-        while site < len(positions) and positions[site] <= start + _STRETCH:
-            here, kind = np.uint32(4 * (positions[site] - start)), kinds[site]
-            scores[site] += _EXON_ENDS[kind] * sums[here + phases[site]] + _INTRON_ENDS[kind] * sums[here + 3]
-            site += 1
