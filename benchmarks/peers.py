@@ -4,6 +4,7 @@ import re
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
+from statistics import median
 
 from xopen import xopen
 
@@ -38,6 +39,11 @@ def _rows(bench: Bench, name: str) -> Iterator[list[object]]:
     models = {"predict": bench.model(name), "predict, without the network": plain_model}
     phylocrf("train", *bench.training(name), "--config", config, "-o", plain_model)
     unpack(files["genome"], fasta)
+
+    def predict(model: Path) -> list[Cost]:
+        return [phylocrf("predict", "--model", model, *flags(files), "--threads=1", "-o", genes) for _ in range(3)]
+
+    before = {job: predict(model) for job, model in models.items()}  # and after, since a machine's speed drifts
     theirs = augustus(name, fasta, genes)
 
     def row(job: str, cost: Cost) -> list[object]:
@@ -48,7 +54,7 @@ def _rows(bench: Bench, name: str) -> Iterator[list[object]]:
     if name in _SNAP and shutil.which("snap-hmm"):
         yield row("SNAP", _snap(name, fasta, genes))
     for job, model in models.items():
-        yield row(job, phylocrf("predict", "--model", model, *flags(files), "--threads=1", "-o", genes, repeats=5))
+        yield row(job, Cost(*map(median, zip(*before[job], *predict(model), strict=True))))
     yield [name, "train", "", "", bench.trained[name].cpu, bench.trained[name].megabytes, ""]
 
 

@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 
 from benchmarks.inputs import Bench, Files
 from benchmarks.measure import Cost, flags, phylocrf, table
@@ -27,6 +28,9 @@ def _rows(bench: Bench) -> Iterator[list[object]]:
     yield from rows
     one, two = Cost(*rows[1][1:4]), predict(long, threads=2)
     yield ["tiled, 75 Mb, two threads", *two, f"{one.wall / two.wall:.2f} times as fast"]
+    with ThreadPoolExecutor(2) as pool:
+        both = max(cost.wall for cost in pool.map(predict, [long] * 2))
+    yield ["75 Mb twice at once, which is all that two cores give", "", both, "", f"{2 * one.wall / both:.2f} times"]
     whole, scattered = bench.scaffolds(10, 1), bench.scaffolds(10, 100_000)
     yield from pair("75 Mb in blocks of 750 bases, one sequence", whole, "the same as 100,000 scaffolds", scattered)
     yield from pair("2 Mb, 10 simulated species", bench.simulated(9), "2 Mb, 100 species", bench.simulated(99))

@@ -23,6 +23,7 @@ requirements:
   run:
     - python >=3.11
     - biopython >=1.84
+    - click >=8.2
     - filelock >=3.25
     - jinja2 >=3.1
     - mappy >=2.28
@@ -37,7 +38,6 @@ requirements:
     - rich >=13
     - scipy >=1.13
     - threadpoolctl >=3.5
-    - typer >=0.19
     - xopen >=2.1
 
 test:

@@ -3,52 +3,50 @@
 import ctypes
 import gc
 import os
-from typing import Annotated
+from typing import Any
 
-import typer
+import click
 
-from phylocrf.cli import alignments, check, clade, genes, workflows
+from phylocrf.cli import alignments, genes, workflows
 from phylocrf.cli.console import reporting
 from phylocrf.version import __version__
 
 _M_TOP_PAD, _M_MMAP_THRESHOLD = -2, -3  # from glibc's malloc.h
 
-app = typer.Typer(
-    add_completion=False,
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-)
-for command in (
+_COMMANDS = [
     workflows.example,
     workflows.annotate,
-    clade.clade,
+    workflows.clade,
     genes.train,
     genes.predict,
     genes.pretrain,
     genes.evaluate,
     genes.inspect,
-    check.check,
+    genes.check,
     workflows.plot,
     workflows.experiment,
     alignments.align,
     alignments.tree,
     alignments.conserve,
-):
-    app.command()(reporting()(command))
+]
 
 
-def _show_version(wanted: bool) -> None:
-    if wanted:
-        print(f"phylocrf {__version__}")
-        raise typer.Exit
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)  # in the order of use, and not of the alphabet
+
+    def invoke(self, ctx: click.Context) -> Any:
+        with reporting():
+            return super().invoke(ctx)
 
 
-@app.callback()
-def _options(
-    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
-) -> None:
+@click.group(
+    cls=_Commands,
+    commands=_COMMANDS,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+@click.version_option(__version__, message="phylocrf %(version)s", help="Show the version.")
+def app() -> None:
     """Comparative gene prediction with a phylogenetic conditional random field.
 
     Start with `phylocrf example DIR`. Any input may be compressed.

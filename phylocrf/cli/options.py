@@ -1,111 +1,120 @@
-"""The options that several commands share."""
+"""The options that several commands share. Each is passed on under the name that the Python call has for it."""
 
-import inspect
-from collections.abc import Callable
-from functools import partial
-from typing import Annotated, Any, Literal
+from collections.abc import Callable, Iterable
+from typing import Any
 
-import typer
+import click
 
 from phylocrf.errors import InputError
 
-
-def option(metavar: str, help: str, *names: str, **limits: Any) -> Any:
-    return typer.Option(*names, metavar=metavar, help=help, **limits)
+Decorator = Callable[[Any], Any]
 
 
-def output(metavar: str, help: str) -> Any:
-    return option(metavar, help, "-o", "--output")
+def option(name: str, metavar: str, help: str, *other_names: str, **settings: Any) -> Decorator:
+    return click.option(name, *other_names, metavar=metavar, help=help, show_default=True, **settings)
 
 
-Genome = Annotated[str | None, option("FASTA", "The target genome. Without it, the alignment must hold 99% of it.")]
-Alignments = Annotated[list[str] | None, option("MAF", "The target aligned to its informants. May be repeated.")]
-Tree = Annotated[str | None, option("NWK", "The species tree: Newick, a PHAST .mod file or a Cactus seqFile.")]
-Target = Annotated[str | None, option("NAME", "The target's species name in the alignment and the tree.")]
-Evidence = Annotated[
-    list[str] | None,
-    option("[NAME=]FILE", "Proteins, junctions, transcripts, other genes or a numeric track. May be repeated."),
-]
-TrainingGenes = Annotated[
-    str | None, option("GFF", "Known genes, all or some: GFF3, GTF, BED12, GenBank or EMBL. By default, none.")
-]
-Informants = Annotated[list[str] | None, option("NAME=FASTA", "A relative's genome. May be repeated.")]
-InformantGenes = Annotated[
-    list[str] | None,
-    option("SPECIES=FILE", "An informant's annotated genes, in any format of --genes. May be repeated."),
-]
-ModelFile = Annotated[str, option("MODEL", "A model that `train` wrote.", "--model")]
-Config = Annotated[str | None, option("YAML", "Settings, such as the genetic code or the features to use.")]
-Pretrained = Annotated[
-    str | None, option("FILE", "What `pretrain` wrote, in place of the network and weights that ship.")
-]
-Force = Annotated[
-    bool, typer.Option("--force", help="Go on where the genes are likely to be wrong. It replaces no file.")
-]
-Threads = Annotated[int | None, option("N", "By default, all the cores that this process may use.", min=1, max=1024)]
+def flag(name: str, help: str) -> Decorator:
+    return click.option(name, is_flag=True, help=help)
 
 
-def _prediction(
-    *,
-    decode: Annotated[
-        Literal["viterbi", "posterior"] | None,
-        typer.Option(help="The likeliest parse, or the parse with the likeliest exons, which is the default."),
-    ] = None,
-    min_probability: Annotated[float, option("P", "Leave out transcripts with a lower score.")] = 0.0,
-    min_protein_length: Annotated[
-        int, option("N", "Leave out shorter proteins, unless evidence supports them.", min=0)
-    ] = 30,
-    isoforms: Annotated[bool, typer.Option("--isoforms", help="Add other likely transcripts of each gene.")] = False,
-    utrs: Annotated[bool, typer.Option(help="Add the UTRs that reads or transcripts show.")] = True,
-    filter_transposons: Annotated[bool, typer.Option(help="Set aside transposons and pseudogenes.")] = True,
-    prefix: Annotated[str, option("TEXT", "Genes are named this and a number.")] = "g",
-    scheduler: Annotated[str | None, option("ADDRESS", "Send the work to this dask scheduler.")] = None,
-    work_dir: Annotated[str | None, option("DIR", "Keep finished windows here, so that a killed run resumes.")] = None,
-) -> None:
-    """The options of `predict_dataset` that `predict`, `annotate` and `clade` pass on, under its names."""
+def repeated(name: str, metavar: str, help: str, *other_names: str, **settings: Any) -> Decorator:
+    """Its value is a list, or None if it is not given."""
+    settings.setdefault("callback", lambda context, parameter, values: list(values) or None)
+    return option(name, metavar, f"{help} May be repeated.", *other_names, multiple=True, **settings)
 
 
-def _one_genome(
-    *,
-    regions: Annotated[
-        list[str] | None, option("SEQ[:A-B]", "Only the genes that overlap it. May be repeated.", "--region")
-    ] = None,
-    repeats: Annotated[str | None, option("FILE", "RepeatMasker's .out, GFF or BED, in place of a soft mask.")] = None,
-    keep: Annotated[
-        str | None, option("GFF", "Genes that come out unchanged. The others are predicted around them.")
-    ] = None,
-    previous: Annotated[str | None, option("GFF", "An earlier annotation, whose IDs the matching genes keep.")] = None,
-    locus_tag: Annotated[
-        str | None, option("PREFIX", "The registered prefix, for a feature table or flat file.")
-    ] = None,
-    organism: Annotated[str | None, option("NAME", "The scientific name, for a flat file.")] = None,
-) -> None:
-    """Those that hold for one genome alone."""
+def by_name(name: str, metavar: str, help: str, *other_names: str, **settings: Any) -> Decorator:
+    """Its value is a dictionary, from items of NAME=FILE."""
+
+    def as_dictionary(context: click.Context, parameter: click.Parameter, items: Iterable[str]) -> dict[str, str]:
+        files: dict[str, str] = {}
+        for key, path in (named_file(item, name) for item in items):
+            if key in files:
+                raise InputError(f"{name} names {key} twice")
+            files[key] = path
+        return files
+
+    return repeated(name, metavar, help, *other_names, callback=as_dictionary, **settings)
 
 
-def _add(options: Callable[..., None], command: Callable[..., None]) -> Callable[..., None]:
-    """Gives a command these options, which it takes as its ** argument."""
-    named = [one for one in inspect.signature(command).parameters.values() if one.kind is not one.VAR_KEYWORD]
-    signature = inspect.Signature([*named, *inspect.signature(options).parameters.values()])
-    setattr(command, "__signature__", signature)  # noqa: B010
-    command.__annotations__ |= options.__annotations__
-    return command
+def named_file(item: str, option_name: str) -> tuple[str, str]:
+    name, _, path = item.partition("=")
+    if not name or not path:
+        raise InputError(f"expected {option_name} NAME=FILE, not {item}")
+    return name, path
 
 
-predicting, one_genome = partial(_add, _prediction), partial(_add, _one_genome)
+def output(metavar: str, help: str, required: bool = True) -> Decorator:
+    return option("-o", metavar, help, "--output", required=required)
 
 
-def named_files(items: list[str] | None, flag: str = "--informant") -> dict[str, str]:
-    files: dict[str, str] = {}
-    for item in items or ():
-        name, _, path = item.partition("=")
-        if not name or not path:
-            raise InputError(f"expected {flag} NAME=FILE, not {item}")
-        if name in files:
-            raise InputError(f"{flag} names {name} twice")
-        files[name] = path
-    return files
+def together(*decorators: Decorator) -> Decorator:
+    def decorate(command: Any) -> Any:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return decorate
 
 
-def annotations(items: list[str] | None) -> dict[str, str]:
-    return named_files(items, "--informant-genes")
+genome = option("--genome", "FASTA", "The target genome. Without it, the alignment must hold 99% of it.")
+alignment = repeated("--alignment", "MAF", "The target aligned to its informants.")
+tree = option("--tree", "NWK", "The species tree: Newick, a PHAST .mod file or a Cactus seqFile.")
+target = option("--target", "NAME", "The target's species name in the alignment and the tree.")
+evidence = together(
+    repeated("--evidence", "[NAME=]FILE", "Proteins, junctions, transcripts, other genes or a numeric track."),
+    by_name("--informant-genes", "SPECIES=FILE", "An informant's annotated genes, in any format of --genes."),
+)
+inputs = together(genome, alignment, tree, target, evidence)
+genes = option("--genes", "GFF", "Known genes, all or some: GFF3, GTF, BED12, GenBank or EMBL. By default, none.")
+model = option("--model", "MODEL", "A model that `train` wrote.", required=True)
+config = option("--config", "YAML", "Settings, such as the genetic code or the features to use.")
+pretrained = option("--pretrained", "FILE", "What `pretrain` wrote, in place of the network and weights that ship.")
+force = flag("--force", "Go on where the genes are likely to be wrong. It replaces no file.")
+threads = option("--threads", "N", "By default, all the cores that this process may use.", type=click.IntRange(1, 1024))
+overwrite = flag("--overwrite", "Also replace files that phylocrf did not make, or that have been changed.")
+folder = together(overwrite, output("DIR", "The folder for the results. Steps that are done there are skipped."))
+
+prediction = together(
+    click.option(
+        "--decode",
+        type=click.Choice(["viterbi", "posterior"]),
+        help="The likeliest parse, or the parse with the likeliest exons, which is the default.",
+    ),
+    option("--min-probability", "P", "Leave out transcripts with a lower score.", default=0.0),
+    option(
+        "--min-protein-length",
+        "N",
+        "Leave out shorter proteins, unless evidence supports them.",
+        type=click.IntRange(0),
+        default=30,
+    ),
+    flag("--isoforms", "Add other likely transcripts of each gene."),
+    click.option("--utrs/--no-utrs", default=True, help="Add the UTRs that reads or transcripts show, as by default."),
+    click.option(
+        "--filter-transposons/--no-filter-transposons",
+        default=True,
+        help="Set aside transposons and pseudogenes, as by default.",
+    ),
+    option("--prefix", "TEXT", "Genes are named this and a number.", default="g"),
+    option("--scheduler", "ADDRESS", "Send the work to this dask scheduler."),
+    option("--work-dir", "DIR", "Keep finished windows here, so that a killed run resumes."),
+)
+"""The options of `predict_dataset` that `predict`, `annotate` and `clade` pass on."""
+
+one_genome = together(
+    repeated("--region", "SEQ[:A-B]", "Only the genes that overlap it.", "regions"),
+    option("--repeats", "FILE", "RepeatMasker's .out, GFF or BED, in place of a soft mask."),
+    option("--keep", "GFF", "Genes that come out unchanged. The others are predicted around them."),
+    option("--previous", "GFF", "An earlier annotation, whose IDs the matching genes keep."),
+    option("--locus-tag", "PREFIX", "The registered prefix, for a feature table or flat file."),
+    option("--organism", "NAME", "The scientific name, for a flat file."),
+)
+"""Those that hold for one genome alone, and so not for `clade`."""
+
+
+def input_files(given: dict[str, Any]) -> list[str | None]:
+    """The files that the options of `inputs` name."""
+    listed = [*(given["alignment"] or ()), *(given["evidence"] or ()), *given["informant_genes"].values()]
+    return [given["genome"], given["tree"], *listed]

@@ -1,127 +1,112 @@
 """Commands that run several steps, or draw."""
 
+from collections import defaultdict
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-import typer
+import click
 
 import phylocrf
 from phylocrf.cli import options
 from phylocrf.cli.console import progress_bar, say
-from phylocrf.cli.options import option
-
-Folder = Annotated[str, options.output("DIR", "The folder for the results. Steps that are done there are skipped.")]
-Overwrite = Annotated[
-    bool, typer.Option("--overwrite", help="Also replace files that phylocrf did not make, or that have been changed.")
-]
+from phylocrf.cli.options import by_name, flag, option, repeated
+from phylocrf.errors import InputError
 
 
-def example(
-    folder: Annotated[str, typer.Argument(metavar="DIR", help="Where to put the example and its results.")],
-    overwrite: Overwrite = False,
-    threads: options.Threads = None,
-) -> None:
-    """Train, predict and score on 2 Mb of Arabidopsis."""
+@click.command()
+@click.argument("folder", metavar="DIR")
+@options.overwrite
+@options.threads
+def example(folder: str, **given: Any) -> None:
+    """Train, predict and score on 2 Mb of Arabidopsis.
+
+    The example and its results are put in DIR.
+    """
     with progress_bar() as progress:
-        comparison = phylocrf.run_example(folder, overwrite=overwrite, threads=threads, progress=progress)
+        comparison = phylocrf.run_example(folder, **given, progress=progress)
     print(comparison)
     say(f"see {Path(folder, 'results', 'report.html')}")
 
 
-def experiment(
-    file: Annotated[str, typer.Argument(metavar="FILE.yaml", help="The data and the models to compare.")],
-    output: Folder,
-    overwrite: Overwrite = False,
-    threads: options.Threads = None,
-) -> None:
-    """Train, predict and score several models on the same data."""
+@click.command()
+@click.argument("file", metavar="FILE.yaml")
+@options.threads
+@options.folder
+def experiment(file: str, output: str, **given: Any) -> None:
+    """Train, predict and score several models on the same data.
+
+    FILE.yaml names the data and the models.
+    """
     with progress_bar() as progress:
-        comparison = phylocrf.run_experiment(file, output, overwrite=overwrite, threads=threads, progress=progress)
+        comparison = phylocrf.run_experiment(file, output, **given, progress=progress)
     print(comparison)
     say(f"see {Path(output, 'report.html')}")
 
 
+@click.command()
+@option("--genome", "FASTA", "The genome to annotate, best with its repeats in lower case.", required=True)
+@by_name("--informant", "NAME=FASTA", "A relative's genome.", "informants")
+@options.alignment
+@options.tree
+@options.target
+@options.genes
+@options.evidence
+@options.config
+@options.pretrained
+@option("--model", "MODEL", "A model to predict with, in place of training one.")
+@options.prediction
 @options.one_genome
-@options.predicting
-def annotate(
-    *,
-    genome: Annotated[str, option("FASTA", "The genome to annotate, best with its repeats in lower case.")],
-    informant: options.Informants = None,
-    alignment: options.Alignments = None,
-    tree: options.Tree = None,
-    target: options.Target = None,
-    genes: options.TrainingGenes = None,
-    evidence: options.Evidence = None,
-    informant_genes: options.InformantGenes = None,
-    config: options.Config = None,
-    pretrained: options.Pretrained = None,
-    model: Annotated[
-        str | None, option("MODEL", "A model to predict with, in place of training one.", "--model")
-    ] = None,
-    cds: Annotated[bool, typer.Option("--cds", help="Also write the coding sequences, to cds.fna.")] = False,
-    posteriors: Annotated[
-        bool, typer.Option("--posteriors", help="Also write each base's coding probability, to coding.*.bw.")
-    ] = False,
-    force: options.Force = False,
-    overwrite: Overwrite = False,
-    threads: options.Threads = None,
-    output: Folder,
-    **shared: Any,
-) -> None:
-    """Annotate a genome, with its relatives, their genes or proteins where there are any."""
+@flag("--cds", "Also write the coding sequences, to cds.fna.")
+@flag("--posteriors", "Also write each base's coding probability, to coding.*.bw.")
+@options.force
+@options.threads
+@options.folder
+def annotate(output: str, **given: Any) -> None:
+    """Annotate a genome, with whatever else there is to go by."""
     with progress_bar() as progress:
-        found = phylocrf.annotate(
-            genome,
-            options.named_files(informant),
-            output=output,
-            alignment=alignment,
-            tree=tree,
-            target=target,
-            genes=genes,
-            evidence=evidence,
-            informant_genes=options.annotations(informant_genes),
-            config=config,
-            pretrained=pretrained,
-            model=model,
-            cds=cds,
-            posteriors=posteriors,
-            force=force,
-            overwrite=overwrite,
-            threads=threads,
-            progress=progress,
-            **shared,
-        )
+        found = phylocrf.annotate(**given, output=output, progress=progress)
     say(f"{len(found):,} genes are in {Path(output, 'genes.gff3')}; see {Path(output, 'report.html')}")
 
 
-def plot(
-    *,
-    model: options.ModelFile,
-    genome: options.Genome = None,
-    alignment: options.Alignments = None,
-    tree: options.Tree = None,
-    target: options.Target = None,
-    evidence: options.Evidence = None,
-    informant_genes: options.InformantGenes = None,
-    genes: Annotated[str | None, option("GFF", "Reference genes to draw beside the predicted ones.")] = None,
-    region: Annotated[str, option("SEQ:A-B", "What to draw.")],
-    force: options.Force = False,
-    threads: options.Threads = None,
-    output: Annotated[str, options.output("FILE", "A .png, .svg or .pdf file.")],
-) -> None:
+@click.command()
+@click.argument("file", metavar="[FILE.yaml]", required=False)
+@by_name("--genome", "NAME=FASTA", "A genome.", "genomes")
+@by_name("--genes", "NAME=FILE", "A genome's known genes.")
+@repeated("--evidence", "NAME=[TRACK=]FILE", "A genome's proteins, reads or other evidence.")
+@repeated("--alignment", "MAF", "All the genomes, aligned on any reference. By default, LAST aligns pairs.")
+@options.tree
+@options.config
+@options.pretrained
+@option("--model", "MODEL", "A model to adapt, in place of training one.")
+@options.prediction
+@flag("--cds", "Also write the coding sequences, to NAME/cds.fna.")
+@options.force
+@options.threads
+@options.folder
+def clade(file: str | None, genomes: dict[str, str], evidence: list[str] | None, output: str, **given: Any) -> None:
+    """Annotate related genomes together, and group their orthologs.
+
+    FILE.yaml lists the genomes, in place of --genome.
+    """
+    if bool(file) == bool(genomes):
+        raise InputError("give the genomes either as --genome NAME=FASTA or in a YAML file")
+    tracks = defaultdict(list)
+    for name, path in (options.named_file(item, "--evidence") for item in evidence or ()):
+        tracks[name].append(path)
+    with progress_bar() as progress:
+        found = phylocrf.annotate_clade(file or genomes, **given, evidence=tracks, output=output, progress=progress)
+    say(f"annotated {len(found)} genomes; see {Path(output, 'report.html')}")
+
+
+@click.command()
+@options.model
+@options.inputs
+@option("--genes", "GFF", "Reference genes to draw beside the predicted ones.")
+@option("--region", "SEQ:A-B", "What to draw.", required=True)
+@options.force
+@options.threads
+@options.output("FILE", "A .png, .svg or .pdf file.")
+def plot(**given: Any) -> None:
     """Draw one locus, with what the model sees there."""
-    phylocrf.plot(
-        model,
-        genome,
-        alignment,
-        region=region,
-        genes=genes,
-        tree=tree,
-        target=target,
-        evidence=evidence,
-        informant_genes=options.annotations(informant_genes),
-        output=output,
-        force=force,
-        threads=threads,
-    )
-    say(f"drew {region} in {output}")
+    phylocrf.plot(**given)
+    say(f"drew {given['region']} in {given['output']}")

@@ -70,7 +70,7 @@ class AtBases:
         for index in np.flatnonzero(weights):
             places = slice(3) if index < len(self.coding) else slice(3, 4)
             total[places] += np.multiply(weights[index], tables[index].T, order="C")
-        return np.stack(total, axis=1)
+        return np.stack(list(total), axis=1)
 
 
 @dataclass(frozen=True)

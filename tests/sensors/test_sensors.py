@@ -179,10 +179,12 @@ def test_label_marginals_are_the_derivative_by_a_base_score():
     posterior = graph.lattice.posterior(base_scores(graph, tables)[graph.rows], slots)
     found = label_marginals(graph.sites[0], graph.by_strand(graph.by_row(posterior.nodes))[0], len(text))
     for at, label in np.ndindex(len(text), 4):
-        nudged = tables.copy()
-        nudged[0, at, label] += 1e-6
-        log_z = graph.lattice.posterior(base_scores(graph, nudged)[graph.rows], slots).log_z
-        assert found[label, at] == pytest.approx((log_z - posterior.log_z) / 1e-6, abs=1e-4)
+        nudge = np.zeros_like(tables)
+        nudge[0, at, label] = 0.01
+        up, down = (
+            graph.lattice.posterior(base_scores(graph, tables + by)[graph.rows], slots) for by in (nudge, -nudge)
+        )
+        assert found[label, at] == pytest.approx((up.log_z - down.log_z) / 0.02, abs=1e-4)
 
 
 def test_the_branch_point_is_found_at_any_distance():
