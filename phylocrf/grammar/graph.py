@@ -163,10 +163,10 @@ def _connect(
     partner_nodes, partner_slots = np.empty_like(frames), np.empty_like(frames)
     nodes = edges = partners = next_junction = offsets[0] = 0
 
-    def add_edge(source: int, slot: int) -> None:
+    def add_edge(source: int, slot: int, wanted: bool = True) -> None:
         nonlocal edges
-        sources[edges], slots[edges] = source, slot
-        edges += 1
+        sources[np.uint64(edges)], slots[np.uint64(edges)] = source, slot
+        edges += wanted  # no branch, for none could be predicted
 
     def add_node(row: int) -> int:
         """It gets the edges that were added since the last node."""
@@ -180,7 +180,7 @@ def _connect(
         """An edge into the current site, held back because other nodes may have to come first."""
         nonlocal partners
         partner_nodes[partners], partner_slots[partners] = source, slot
-        partners += wanted  # no branch, for none could be predicted
+        partners += wanted
 
     def crowded(site: int) -> bool:
         return edges > _EDGES_PER_BASE * positions[site] + _ALLOWANCE
@@ -246,8 +246,8 @@ def _connect(
     def join_tails(site: int, channel: int) -> None:
         stop_set = 0
         while tail_sets[channel] >> stop_set and not minor[site]:
-            if tail_sets[channel] >> stop_set & 1 and not stop_set & stops[site]:
-                add_edge(tails[channel, stop_set], _OPEN_INTRON if channel < _BETWEEN_GENES else _INTERGENIC)
+            fits = (tail_sets[channel] >> stop_set & 1 == 1) & (stop_set & stops[site] == 0)
+            add_edge(tails[channel, stop_set], _OPEN_INTRON if channel < _BETWEEN_GENES else _INTERGENIC, fits)
             stop_set += 1
 
     def wait(site: int, channel: int) -> None:
