@@ -36,20 +36,18 @@ def format_header(lengths: Mapping[str, int]) -> str:
 def format_gene(gene: Gene) -> str:
     name = escape(gene.name)
     partial = ";partial=true" if any(transcript.partial for transcript in gene.transcripts) else ""
-    sequence = escape(gene.sequence, _UNSAFE_IN_SEQUENCE)
     attributes = f"ID={name}{partial}" + "".join(f";{key}={value}" for key, value in homology(gene).items())
-    rows = [format_row(replace(gene.transcripts[0], sequence=sequence), "gene", gene.extent, attributes)]
+    rows = [format_row(_on_escaped_sequence(gene.transcripts[0]), "gene", gene.extent, attributes)]
     for label, transcript in named_transcripts(gene):
-        rows += _transcript_rows(replace(transcript, sequence=sequence), escape(label), name, support(transcript, gene))
+        rows += _transcript_rows(_on_escaped_sequence(transcript), escape(label), name, support(transcript, gene))
     return "".join(rows) + "###\n"
 
 
 def format_set_aside(gene: Gene, kind: str, reason: str, number: int) -> str:
     """The rows of a TRANSPOSON or a PSEUDOGENE."""
     _, _, rest = format_gene(replace(gene, name=f"{kind}{number}")).partition("\n")
-    best = replace(gene.transcripts[0], sequence=escape(gene.sequence, _UNSAFE_IN_SEQUENCE))
     attributes = f"ID={kind}{number};reason={escape(reason, _UNSAFE_IN_TEXT)}"
-    return format_row(best, _TYPES[kind], gene.extent, attributes) + rest
+    return format_row(_on_escaped_sequence(gene.transcripts[0]), _TYPES[kind], gene.extent, attributes) + rest
 
 
 def homology(gene: Gene) -> dict[str, str]:
@@ -94,6 +92,11 @@ def format_row(
     shown = "." if score is None else f"{score:.3f}"
     place = f"{transcript.sequence}\t{SOURCE}\t{kind}\t{span[0] + 1}\t{span[1]}"
     return f"{place}\t{shown}\t{transcript.strand}\t{phase}\t{attributes}\n"
+
+
+def _on_escaped_sequence(transcript: Transcript) -> Transcript:
+    sequence = escape(transcript.sequence, _UNSAFE_IN_SEQUENCE)
+    return transcript if sequence == transcript.sequence else replace(transcript, sequence=sequence)
 
 
 def _transcript_rows(transcript: Transcript, name: str, parent: str, told: Mapping[str, object]) -> Iterator[str]:
