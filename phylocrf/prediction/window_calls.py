@@ -1,5 +1,6 @@
 """A parsed stretch of one sequence: what workers return, a work folder keeps and a prediction is made of."""
 
+import zlib
 from typing import NamedTuple
 
 import msgspec
@@ -73,4 +74,4 @@ def pack(windows: list[WindowCalls]) -> bytes:
 
 
 def unpack(packed: bytes) -> list[WindowCalls]:
-    return msgspec.msgpack.decode(isal_zlib.decompress(packed), type=list[WindowCalls])
+    return msgspec.msgpack.decode(zlib.decompress(packed), type=list[WindowCalls])

@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import zlib
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Generator, Iterator, Sequence
@@ -10,7 +11,6 @@ from dataclasses import replace
 from pathlib import Path
 
 import msgspec
-from isal import isal_zlib
 
 from phylocrf.dataset import Dataset
 from phylocrf.errors import InputError
@@ -134,7 +134,7 @@ def resuming(parse: BatchParser, work_dir: FilePath, run: object) -> BatchParser
         path = folder / _digest(batch)
         try:
             return unpack(path.read_bytes())
-        except (FileNotFoundError, isal_zlib.error):  # not done yet, or lost with the machine
+        except (FileNotFoundError, zlib.error):  # not done yet, or lost with the machine
             windows = parse(batch)
         with atomic(path) as temporary:
             temporary.write_bytes(pack(windows))
