@@ -16,14 +16,13 @@ from benchmarks.measure import Cost, phylocrf, table
 from benchmarks.peers import augustus, unpack
 from phylocrf.dataset import Dataset
 from phylocrf.genome.overlaps import coding_cover
-from phylocrf.genome.region import N, Span
+from phylocrf.genome.region import LETTERS, N, Span
 from phylocrf.genome.windows import CORE
 from phylocrf.workflows.annotate.job import GENES, MODEL, WINDOWS
 
 _WITH_PEER = ("Aspergillus_fumigatus", "Caenorhabditis_elegans")
 _MAMMALS = ("Homo_sapiens", "Homo_sapiens_X", "Mus_musculus")
 _MUTATED = 0.1
-_LETTERS = np.frombuffer(b"ACGTN", np.uint8)
 _MB = 1_000_000
 
 
@@ -91,7 +90,7 @@ def _mammal(bench: Bench, lengths: Sequence[int]) -> Path:
                     bases, coding = (array[:left] for array in next(pieces))
                     hit = (random.random(len(bases)) < _MUTATED) & ~coding & (bases < N)
                     mutated = np.where(hit, (bases + random.integers(1, 4, len(bases))) % 4, bases)
-                    fasta.write(_LETTERS[mutated].tobytes() + b"\n")
+                    fasta.write(LETTERS[mutated].tobytes() + b"\n")
                     left -= len(bases)
         draft.rename(path)
     return path

@@ -10,12 +10,11 @@ from isal import isal_zlib
 from phylocrf.formats.fasta import CODES
 from phylocrf.genome.genes import Gene, Transcript
 from phylocrf.genome.genetic_code import GeneticCode
-from phylocrf.genome.region import Span
+from phylocrf.genome.region import LETTERS, Span
 from phylocrf.genome.rules import coding_bases, codons
 
 # Coding probabilities are kept as whole multiples of 1 / LEVELS, in one byte each.
 LEVELS = 250
-_LETTERS = bytes.maketrans(bytes(range(5)), b"ACGTN")
 
 
 class Call(NamedTuple):
@@ -48,7 +47,7 @@ class WindowCalls(NamedTuple):
 
 
 def spelled(bases: np.ndarray) -> str:
-    return bases.tobytes().translate(_LETTERS).decode()
+    return LETTERS.take(bases).tobytes().decode()
 
 
 def coded(letters: str) -> np.ndarray:

@@ -72,7 +72,7 @@ def _stops(is_stop: np.ndarray, codons: np.ndarray) -> int:
 
 def _changes(pairs: np.ndarray, code: GeneticCode) -> tuple[int, int]:
     """Of (2, pairs) codons: how many differ, and how many in their amino acid."""
-    old, new = np.array(list(code.amino_acids))[pairs[:, (pairs[0] != pairs[1]) & (pairs != NO_CODON).all(axis=0)]]
+    old, new = code.letters[pairs[:, (pairs[0] != pairs[1]) & (pairs != NO_CODON).all(axis=0)]]
     return len(old), int(np.sum(old != new))
 
 
